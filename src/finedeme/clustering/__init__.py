@@ -1,0 +1,1 @@
+"""A coancestry matrix to populations and their tree."""

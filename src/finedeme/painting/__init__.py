@@ -1,0 +1,1 @@
+"""Genotypes or RAD loci to a coancestry matrix."""

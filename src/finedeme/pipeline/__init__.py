@@ -1,0 +1,1 @@
+"""The stages joined together, and the result folder that they fill."""

@@ -1,0 +1,89 @@
+"""Where work runs, where it is kept for resuming, and how progress is told."""
+
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from finedeme.arrays import Array
+from finedeme.formats.files import atomic_write
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Shared:
+    """A large read-only array, in the form that is cheap to hand to a worker."""
+
+    source: Array | Path
+
+    def get(self) -> Array:
+        if isinstance(self.source, Path):
+            return np.asarray(np.load(self.source, mmap_mode="c"))
+        return self.source
+
+
+@dataclass
+class Runtime:
+    """Passed down to every stage. Nothing in it may change a result."""
+
+    threads: int = field(default_factory=usable_cores)
+    quiet: bool = True
+    work: Path | None = None
+    """A folder for resumable work, which belongs to one set of inputs and options."""
+
+    def say(self, message: str) -> None:
+        if not self.quiet:
+            tqdm.write(message, file=sys.stderr)
+
+    def progress(self, what: str, total: float | None = None, **options: Any) -> Any:
+        """A tqdm bar, shown only on a terminal or in a notebook."""
+        return tqdm(desc=what, total=total, disable=self.quiet or None, leave=False, **options)
+
+    def share(self, name: str, array: Array) -> Shared:
+        """Wrap an array that many items of `map` read."""
+        return Shared(array)
+
+    def map(self, function: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Value]:
+        """Results in the order of `items`, with few held at once.
+
+        The function and items must pickle, since they may run in another process.
+        """
+        with ThreadPoolExecutor(self.threads) as pool:
+            pending: deque[Future[Value]] = deque()
+            try:
+                for item in items:
+                    pending.append(pool.submit(function, item))
+                    if len(pending) > 2 * self.threads:
+                        yield pending.popleft().result()
+                while pending:
+                    yield pending.popleft().result()
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    def save(self, name: str, arrays: dict[str, Any]) -> None:
+        """Keep finished work under `name`, whole or not at all."""
+        if self.work is not None:
+            with atomic_write(self.work / f"{name}.npz", "wb") as file:
+                np.savez(file, allow_pickle=False, **arrays)
+
+    def restore(self, name: str) -> dict[str, Array] | None:
+        """What `save` last kept under `name`, if anything."""
+        if self.work is None or not (path := self.work / f"{name}.npz").exists():
+            return None
+        with np.load(path) as stored:
+            return dict(stored)
