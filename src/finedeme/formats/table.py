@@ -1,24 +1,115 @@
-"""The one table reader."""
+"""The one table reader: any common separator and quoting, as people and programs save them."""
 
 import csv
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import NamedTuple
 
+from finedeme.errors import InputError
 from finedeme.formats.files import FilePath, open_text
+from finedeme.limits import MAX_LINE
+
+SAMPLED_LINES = 24
+SAMPLED_CHARACTERS = 4000
+_QUOTED = re.compile(r'"[^"]*"')
+_NUMBER = r"[-+]?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?"
+_TWO_NUMBERS = re.compile(rf"(?:^|\s){_NUMBER} +{_NUMBER}$")
+_SPACE_AFTER_QUOTE = re.compile(r'" +(?=[\t;,]|$)')
 
 
 class Row(NamedTuple):
     line: int
     cells: list[str]
 
+    @property
+    def filled(self) -> list[str]:
+        """The cells without the empty ones that trailing separators leave."""
+        end = len(self.cells)
+        while end and not self.cells[end - 1]:
+            end -= 1
+        return self.cells if end == len(self.cells) else self.cells[:end]
+
+
+def read_lines(path: FilePath) -> Iterator[tuple[int, str]]:
+    """Each line with its number, without its ending."""
+    with open_text(path) as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
+            if len(line) == MAX_LINE:
+                raise InputError(f"longer than the limit of {MAX_LINE:,} characters", path, number)
+            yield number, line.removesuffix("\n")
+
 
 def read_rows(path: FilePath) -> Iterator[Row]:
-    """Each row that holds anything, with its line number and its cells stripped."""
-    with open_text(path) as file:
-        head = file.read(1 << 16)
-        file.seek(0)
-        separator = next((mark for mark in "\t;," if mark in head), " ")
-        reader = csv.reader(file, delimiter=separator, skipinitialspace=True)
-        for cells in reader:
-            if any(cells := [cell.strip() for cell in cells]):
-                yield Row(reader.line_num, cells)
+    """Each row that holds anything, with its line number and its cells stripped.
+
+    Cells are always text. Empty cells are kept, unless runs of white space are the separator.
+    """
+    lines = (item for item in read_lines(path) if item[1].strip(' \t;,"'))
+    head = list(islice(lines, SAMPLED_LINES))
+    if head and re.fullmatch(r"sep=.", head[0][1]):  # a hint that Excel reads
+        head.pop(0)
+    separator = find_separator([text for _, text in head])
+    rest = chain(head, lines)
+    for number, text in rest:
+        if '"' in text:
+            try:
+                cells = _split_quoted(chain([text], (more for _, more in rest)), separator)
+            except csv.Error:
+                raise InputError('a quote (") is not closed', path, number) from None
+        else:
+            cells = text.split(separator)
+            if separator and (" " in text or not text.isascii()):
+                cells = [cell.strip() for cell in cells]
+        if any(cells):
+            yield Row(number, cells)
+
+
+def find_separator(lines: list[str]) -> str | None:
+    """The separator of a table that starts with these lines; None for runs of white space."""
+    body = [line for line in lines if not line.startswith("#")] or lines
+    voters = [  # the later half, since titles come first
+        _QUOTED.sub("x", line[:SAMPLED_CHARACTERS]).strip() for line in body[len(body) // 2 :]
+    ]
+    common = [mark for mark in "\t;," if 2 * sum(_parts(v, mark) for v in voters) > len(voters)]
+    if len(common) > 1 and common[0] == ";":  # either may be part of the cells' text
+        common.sort(key=lambda mark: len({line.count(mark) for line in body}) > 1)
+    return common[0] if common else None
+
+
+def _parts(line: str, mark: str) -> bool:
+    """Whether `mark` cuts the line into cells, leaving no numbers side by side in one."""
+    cells = line.split(mark)
+    runs = sum(bool(_TWO_NUMBERS.search(cell.strip())) for cell in cells)
+    return len(cells) > 1 and not runs
+
+
+def _split_quoted(lines: Iterable[str], separator: str | None) -> list[str]:
+    """The first record, which a quoted cell may carry over several lines."""
+    if separator is None:
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    lines = (_SPACE_AFTER_QUOTE.sub('"', line) for line in lines)
+    reader = csv.reader(lines, delimiter=separator or " ", skipinitialspace=True, strict=True)
+    return [cell.strip() for cell in next(reader)]
+
+
+def without_title(rows: Iterable[Row]) -> Iterator[Row]:
+    """Drop leading rows of one cell, where the table below them has several columns."""
+    rows = iter(rows)
+    head = list(islice(rows, SAMPLED_LINES))
+    wide = [len(row.filled) > 1 for row in head]
+    start = wide.index(True) if any(wide) and all(wide[len(wide) // 2 :]) else 0
+    return chain(head[start:], rows)
+
+
+def parse_number(cell: str) -> float | None:
+    """The cell's value, with a decimal point or comma; None if it is not a number."""
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return None
+
+
+def quote(cell: str) -> str:
+    """The cell as a tab-separated file must hold it to be read back."""
+    return '"' + cell.replace('"', '""') + '"' if re.search(r'["\t\n\r]', cell) else cell

@@ -1,0 +1,10 @@
+"""The largest input that is accepted. Anything past a limit is refused before the long work."""
+
+MAX_INDIVIDUALS = 50_000
+MAX_LINE = 1 << 26
+"""Characters in one line of a table."""
+MAX_XML_BYTES = 1 << 32
+MAX_XML_DEPTH = 8
+MAX_CHAINS = 256
+MAX_KEPT_LABELS = 1 << 30
+"""Chains x draws x individuals."""
