@@ -108,7 +108,7 @@ def read_ids(path: FilePath) -> list[Id]:
 
 
 def choose(path: FilePath, names: Sequence[str]) -> list[int]:
-    """The positions in `names` of the samples that an ids file includes, in the order of `names`."""
+    """The positions in `names`, rising, of the samples that an ids file includes."""
     wanted = [entry for entry in read_ids(path) if entry.include]
     position = {name: index for index, name in enumerate(names)}
     chosen = []
@@ -252,3 +252,8 @@ def _members(text: str, known: set[str]) -> list[str]:
         words = [cell] if cell in known else [w.strip('"') for w in re.split(r"[;\s]+", cell)]
         members += [word if word in known else unquote(word) for word in words if word]
     return members
+
+
+def population_id(number: int) -> str:
+    """What every output calls a population."""
+    return f"P{number + 1}"
