@@ -8,3 +8,8 @@ MAX_XML_DEPTH = 8
 MAX_CHAINS = 256
 MAX_KEPT_LABELS = 1 << 30
 """Chains x draws x individuals."""
+MAX_PLOIDY = 32
+MAX_HAPLOTYPES = 4096
+"""Distinct haplotypes at one RAD locus."""
+MAX_RAD_CELLS = 1 << 31
+"""Samples x RAD loci."""
