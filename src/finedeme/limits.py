@@ -13,3 +13,5 @@ MAX_HAPLOTYPES = 4096
 """Distinct haplotypes at one RAD locus."""
 MAX_RAD_CELLS = 1 << 31
 """Samples x RAD loci."""
+
+MAX_POPULATIONS = 2_000
