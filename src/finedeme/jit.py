@@ -1,15 +1,36 @@
 """The one place that sets Numba's options. Only modules of kernels import it."""
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that loops vectorise; infinities and NaN keep their meaning.
 VECTOR_MATH = {"reassoc", "contract", "nsz", "arcp"}
+
+
+class _FirstUse(event.Listener):
+    """Explains the wait, once. Numba sends this event only when it finds nothing cached."""
+
+    told = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.told and started.data["dispatcher"].py_func.__module__.startswith("finedeme"):
+            self.told = True
+            logging.getLogger("finedeme").info(
+                "Compiling kernels on first use (under a minute; later runs reuse them)."
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstUse())
 
 
 def compiled(**options: Any) -> Callable[[Function], Function]:

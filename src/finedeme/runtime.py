@@ -5,6 +5,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -63,17 +64,32 @@ class Runtime:
 
         The function and items must pickle, since they may run in another process.
         """
-        with ThreadPoolExecutor(self.threads) as pool:
-            pending: deque[Future[Value]] = deque()
+        with self.executor() as pool:
+            pending: deque[tuple[Future[Value], Item]] = deque()
             try:
                 for item in items:
-                    pending.append(pool.submit(function, item))
-                    if len(pending) > 2 * self.threads:
-                        yield pending.popleft().result()
+                    # The item is held too, since what it shares lasts only as long as it does.
+                    pending.append((pool.submit(function, item), item))
+                    if len(pending) > 2 * self.slots():
+                        yield self.collect(pending[0][0])
+                        pending.popleft()
                 while pending:
-                    yield pending.popleft().result()
+                    yield self.collect(pending[0][0])
+                    pending.popleft()
             finally:
-                pool.shutdown(cancel_futures=True)
+                for future, _ in pending:
+                    future.cancel()
+
+    def executor(self) -> AbstractContextManager[Any]:
+        """What `map` submits to."""
+        return ThreadPoolExecutor(self.threads)
+
+    def slots(self) -> int:
+        """How many items can run at once."""
+        return self.threads
+
+    def collect(self, future: Future[Value]) -> Value:
+        return future.result()
 
     def save(self, name: str, arrays: dict[str, Any]) -> None:
         """Keep finished work under `name`, whole or not at all."""
