@@ -15,3 +15,7 @@ MAX_RAD_CELLS = 1 << 31
 """Samples x RAD loci."""
 
 MAX_POPULATIONS = 2_000
+MAX_SITES = 20_000_000
+"""Sites on one chromosome."""
+MAX_ALLELES = 100
+"""Alleles at one site."""
