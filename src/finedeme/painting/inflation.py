@@ -3,12 +3,14 @@
 Too small a c invents populations, and too large a one hides them.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from finedeme.arrays import Floats, Ints
+from finedeme.painting import margin
 
 SYMMETRY = 2.0
 """The matrix is nearly symmetric, so the model counts each pair's evidence twice."""
@@ -20,23 +22,43 @@ TETRAD_KEPT = 0.8
 class Noise(NamedTuple):
     """The size and shape of the chance variation in a matrix."""
 
-    dispersion: float
-    """Variance over mean, from the scatter between blocks."""
+    variance: float
+    """Of one entry with nothing missing, from the scatter between blocks."""
     linkage: float
     """How many times greater the variance is than the blocks show."""
     entry_skew: float
     spectrum_skew: float
-    samples: int
+
+
+class Inflation(NamedTuple):
+    """The factors of c."""
+
+    dispersion: float
+    """The variance of an entry over the mean entry."""
+    linkage: float
+    gaps: float
+    margin: float
 
     @property
-    def margin(self) -> float:
-        return 1.5
+    def c(self) -> float:
+        return SYMMETRY * math.prod(self)
 
-    def c(self, gaps: float) -> float:
-        return SYMMETRY * self.dispersion * self.linkage * self.margin * gaps
 
-    def parts(self, gaps: float) -> dict[str, float]:
-        return self._asdict() | {"gaps": gaps}
+def estimate(counts: Floats, probe: Ints, noise: Noise, gaps: float) -> Inflation:
+    """The factors of c for a matrix whose noise was measured on the samples `probe`."""
+    n = len(counts)
+    bare = Inflation(noise.variance * n * (n - 1) / float(counts.sum()), noise.linkage, gaps, 1.0)
+    broad = margin.for_broad_splits(noise.spectrum_skew * math.sqrt(noise.linkage))
+    limit = margin.within_chance(
+        noise.entry_skew * noise.linkage, noise.spectrum_skew * noise.linkage
+    )
+    variance = noise.variance * noise.linkage * gaps
+    narrow = margin.c_for_chance_groups(counts, probe, variance, limit * bare.c) / bare.c
+    if narrow > broad:
+        main = margin.c_of_main_split(counts) / bare.c
+        if main * math.sqrt(gaps) > broad:  # real structure: better a stray pair than to lose it
+            narrow = min(narrow, margin.SPARED * main)
+    return bare._replace(margin=max(broad, narrow))
 
 
 def from_gaps(overlap: Floats, loci: int) -> float:
@@ -61,7 +83,7 @@ def measure_noise(sums: Floats, both: Floats, scale: Floats, loci: int, samples:
     errors *= (off_diagonal / np.sqrt(overlap * loci * (blocks - 1) / blocks)).astype(sums.dtype)
     second = sum(float(np.vdot(block, block)) for block in errors)
     if not second:
-        return Noise(0, 1, 0, 0, samples)
+        return Noise(0, 1, 0, 0)
     third = sum(float(np.vdot(block, block * block)) for block in errors)
     triangles = sum(float(np.vdot(block.T, block @ block)) for block in errors)
     variance = second / (n * (n - 1))
@@ -70,8 +92,7 @@ def measure_noise(sums: Floats, both: Floats, scale: Floats, loci: int, samples:
 
     errors *= np.sqrt(loci / overlap)
     linkage = hidden_linkage(counts, errors)
-    dispersion = variance * (samples - 1) / loci
-    return Noise(dispersion, linkage, entry_skew, float(spectrum_skew), samples)
+    return Noise(variance, linkage, entry_skew, float(spectrum_skew))
 
 
 def hidden_linkage(counts: Floats, errors: Floats) -> float:

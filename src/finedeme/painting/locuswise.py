@@ -23,6 +23,7 @@ PROBE = 256
 """Samples on which c is measured."""
 TILE = 2048
 """Recipients in one task."""
+NEGLIGIBLE_VARIANCE = 1e-12
 TASK_PRODUCTS = 1 << 35
 FACTOR_CELLS = 1 << 19
 SINGLE_PRECISION_FROM = 129
@@ -96,12 +97,15 @@ def paint_loci(loci: Loci, method: Method, runtime: Runtime) -> Coancestry:
         else:
             sums, both = (b[:, probe[:, None], probe] for b in blocks)
         noise = inflation.measure_noise(sums, both, scale[probe], size, n)
+    if not noise.variance > NEGLIGIBLE_VARIANCE:
+        raise InputError(f"too few data: all the {method.unit} tell the same, so c is unknown")
+    factors = inflation.estimate(counts, probe, noise, gaps)
 
-    details = {"model": method.name, method.unit: size, "c_parts": noise.parts(gaps)}
+    details = {"model": method.name, method.unit: size, "c_factors": factors._asdict()}
     return Coancestry(
         loci.names,
         counts,
-        noise.c(gaps),
+        factors.c,
         missingness=missingness,
         set_aside=set_aside,
         details=details,
