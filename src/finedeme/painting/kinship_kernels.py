@@ -9,7 +9,7 @@ from finedeme.arrays import Ints
 from finedeme.jit import kernel
 
 TYPED, HETEROZYGOUS, HOMOZYGOUS = range(3)
-SITES, DISTANCE, FIRST_HETS, SECOND_HETS = range(4)
+SITES, DISTANCE, HETS = range(3)
 
 
 @intrinsic
@@ -65,7 +65,7 @@ def compare(bits: Ints, sample: int, others: Ints, words: int, counts: Ints) -> 
     mine = bits[sample]
     for column, other in enumerate(others):
         theirs = bits[other]
-        sites = unlike = opposite = first = second = np.uint64(0)
+        sites = unlike = opposite = hets = np.uint64(0)
         for word in range(words):
             both = mine[TYPED, word] & theirs[TYPED, word]
             my_hets, their_hets = mine[HETEROZYGOUS, word], theirs[HETEROZYGOUS, word]
@@ -73,8 +73,7 @@ def compare(bits: Ints, sample: int, others: Ints, words: int, counts: Ints) -> 
             sites += _ones(both)
             unlike += _ones(both & (my_hets ^ their_hets))
             opposite += _ones(homozygous & (mine[HOMOZYGOUS, word] ^ theirs[HOMOZYGOUS, word]))
-            first += _ones(both & my_hets)
-            second += _ones(both & their_hets)
+            hets += _ones(my_hets & their_hets)
         counts[SITES, column] = sites
         counts[DISTANCE, column] = unlike + np.uint64(4) * opposite
-        counts[FIRST_HETS, column], counts[SECOND_HETS, column] = first, second
+        counts[HETS, column] = unlike + np.uint64(2) * hets

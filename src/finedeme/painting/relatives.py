@@ -28,6 +28,8 @@ SCREEN_WORDS = 32
 PROBE = 128
 UNLINKED_VARIANCE = 0.3
 """Of unrelated samples' kinship, times their heterozygous sites, if those are independent."""
+LINKED_TAIL = 0.3
+MIN_HETS = 30
 CLONE_NEIGHBOUR = 5
 NAMED_PAIRS = 20
 
@@ -35,12 +37,11 @@ NAMED_PAIRS = 20
 class _Counts(NamedTuple):
     sites: Floats
     distance: Floats
-    first_hets: Floats
-    second_hets: Floats
+    summed_hets: Floats
 
     @property
     def hets(self) -> Floats:
-        return np.maximum(np.minimum(self.first_hets, self.second_hets), 1e-9)
+        return np.maximum(self.summed_hets / 2, 1e-9)
 
     @property
     def kinship(self) -> Floats:
@@ -131,7 +132,7 @@ def _pack(loci: Loci) -> Ints:
 
 
 def _compare(bits: Ints, sample: int, others: Ints, words: int | None = None) -> _Counts:
-    counts = np.empty((4, len(others)))
+    counts = np.empty((3, len(others)))
     kinship_kernels.compare(bits, sample, others, min(words or bits.size, bits.shape[2]), counts)
     return _Counts(*counts)
 
@@ -148,6 +149,8 @@ def _by_heterozygotes(bits: Ints, among: _Counts, pairs: Ints) -> Iterator[tuple
     linked = 3 * entry_variance(scaled) * hets if hets >= 1 else 0.0
     variance = max(UNLINKED_VARIANCE, linked) * stretch**2
     z = -NormalDist().inv_cdf(FALSE_ALARMS / (n * (n - 1) / 2))
+    # Linkage also fattens the tail: over a short stretch, strangers can share both haplotypes.
+    z *= 1 + LINKED_TAIL * np.log(max(linked / UNLINKED_VARIANCE, 1))
 
     def estimate(counts: _Counts) -> tuple[Floats, Floats]:
         return (counts.kinship - unrelated) * stretch, np.sqrt(variance / counts.hets)
@@ -158,8 +161,9 @@ def _by_heterozygotes(bits: Ints, among: _Counts, pairs: Ints) -> Iterator[tuple
         kinship, error = estimate(_compare(bits, sample, others, SCREEN_WORDS))
         others = others[kinship + 3 * error > FIRST_DEGREE]
         if len(others):
-            kinship, error = estimate(_compare(bits, sample, others))
-            for close in np.flatnonzero((kinship > FIRST_DEGREE) & (kinship > z * error)):
+            kinship, error = estimate(counts := _compare(bits, sample, others))
+            clear = (kinship > z * error) & (counts.hets >= MIN_HETS)
+            for close in np.flatnonzero(clear & (kinship > FIRST_DEGREE)):
                 yield sample, int(others[close]), float(kinship[close])
 
 
