@@ -68,6 +68,14 @@ def fold(alleles: Ints) -> Forest:
     return Forest(nodes, np.concatenate(parts), walk, roots, np.concatenate(labels))
 
 
+def apart(forest: Forest) -> Forest:
+    """The same forest, with rows of its own in the scratch table for every node of a root."""
+    nodes = forest.nodes.copy()
+    ends = nodes[:, FIRST] + nodes[:, SIZE]
+    nodes[:, SLOT] = np.repeat(ends[forest.roots], np.diff(forest.roots, prepend=-1)) - ends
+    return forest._replace(nodes=nodes)
+
+
 @kernel
 def _grow(
     alleles: Array,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from finedeme.arrays import Array, Floats, Ints
+from finedeme.arrays import Floats, Ints
 from finedeme.painting import linked_kernels as kernels
 from finedeme.painting.folding import SIZE, SLOT, START, STOP, Forest
 from finedeme.painting.lanes import LANES, lane_rows
@@ -178,18 +178,3 @@ class Painter:
 
 def batches(count: int) -> Iterator[slice]:
     return (slice(start, min(start + LANES, count)) for start in range(0, count, LANES))
-
-
-def paint_haplotypes(
-    panel: Panel, alleles: Array, owners: Ints, ne: float, mu: float, region: float
-) -> Totals:
-    """Paint sites x haplotypes, with a row for each distinct sample of the sorted `owners`."""
-    samples, rows = np.unique(owners, return_inverse=True)
-    totals = Totals.zeros(len(samples), panel.width, np.float64)
-    painter = Painter(panel)
-    for batch in batches(len(owners)):
-        painted = painter.run(Sweep.paint, alleles[:, batch], owners[batch], ne, mu, region)
-        for total, part in zip(totals, painted, strict=True):
-            for lane, row in enumerate(rows[batch]):
-                total[row] += part[lane]
-    return totals

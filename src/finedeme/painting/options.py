@@ -1,6 +1,7 @@
 """What a user may choose about painting."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from finedeme.errors import InputError
@@ -29,7 +30,7 @@ class PaintOptions:
     """The chance that a copied allele differs."""
     region_chunks: float | None = None
     """Expected chunks in each of the regions that c is estimated from."""
-    donors: FilePath | None = None
+    donors: FilePath | Mapping[str, str] | None = None
     """A donor panel: rows of a sample and its group. All samples are painted from these groups."""
     drop_related: bool = False
     """Keep one sample of each set of duplicates or first-degree relatives."""

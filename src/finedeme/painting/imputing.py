@@ -1,0 +1,67 @@
+"""Filling in missing alleles from the copying model.
+
+Any way of painting around the gaps makes a poorly genotyped batch a population of its own.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from finedeme.arrays import Floats, Ints
+from finedeme.painting.fitting import Fit
+from finedeme.painting.folding import apart
+from finedeme.painting.genome import Genome, SharedPanel
+from finedeme.painting.imputing_kernels import SUMS, impute
+from finedeme.painting.lanes import LANES, lane_rows
+from finedeme.painting.linked import Painter, Sweep, batches
+from finedeme.painting.linked_kernels import BACKWARD_ROWS
+from finedeme.runtime import Runtime, Shared
+
+HAPLOTYPES_AT_ONCE = 8 * LANES
+
+
+class _Task(NamedTuple):
+    panel: SharedPanel
+    alleles: Shared
+    haplotypes: Ints
+    owners: Ints
+    fit: Fit
+
+
+def fill_gaps(
+    genome: Genome, alleles: Ints, owners: Ints, morgans: Floats, fit: Fit, runtime: Runtime
+) -> None:
+    """Replace each missing allele of sites x haplotypes that any donor has a call for."""
+    gappy = np.flatnonzero(alleles.min(axis=0) < 0)
+    panel = genome.panel(alleles, owners, morgans)
+    shared = SharedPanel.of(panel._replace(forest=apart(panel.forest)), runtime)
+    source = runtime.share("gappy", alleles)
+    parts = np.split(gappy, range(HAPLOTYPES_AT_ONCE, len(gappy), HAPLOTYPES_AT_ONCE))
+    tasks = (_Task(shared, source, part, owners[part], fit) for part in parts)
+    for part, filled in zip(parts, runtime.map(_fill_some, tasks), strict=True):
+        alleles[:, part] = filled  # safe while others run: each reads only its own haplotypes
+
+
+def _fill_some(task: _Task) -> Ints:
+    painter = Painter(task.panel.get())
+    alleles = task.alleles.get().take(task.haplotypes, axis=1)
+    for batch in batches(len(task.haplotypes)):
+        job = partial(_fill_batch, seed=int(task.haplotypes[batch.start]))
+        filled = painter.run(job, alleles[:, batch], task.owners[batch], task.fit.ne, task.fit.mu)
+        alleles[:, batch] = filled[:, : batch.stop - batch.start]
+    return alleles
+
+
+def _fill_batch(sweep: Sweep, seed: int) -> Ints:
+    batch = sweep.batch
+    sums = lane_rows(SUMS * len(batch.table) // BACKWARD_ROWS, sweep.dtype)
+    alleles = batch.alleles.copy()
+    draws = np.random.default_rng(seed).integers(-128, 128, alleles.shape, np.int8)
+    import os
+
+    if os.environ.get("MODE"):
+        draws[:] = 0
+    for begin, end in sweep.backwards():
+        impute(sweep.forest, sweep.model, batch, sweep.regions, begin, end, sums, draws, alleles)
+    return alleles

@@ -1,0 +1,164 @@
+"""From the user's files to data that a painter takes, and the choice of that painter."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from finedeme.errors import InputError
+from finedeme.formats.bed import read_bed
+from finedeme.formats.donors import DonorPanel, read_donors
+from finedeme.formats.genotypes import Genotypes, read_genotypes
+from finedeme.formats.haplotypes import Haplotypes, beside
+from finedeme.formats.haps import sample_file
+from finedeme.formats.loci import Loci
+from finedeme.formats.maps import Track, read_map
+from finedeme.formats.packed import Spool
+from finedeme.formats.rad import LAYOUTS, read_rad
+from finedeme.formats.samples import choose
+from finedeme.formats.sources import GENOTYPE_FORMATS, Input, open_sources, recognise
+from finedeme.painting.options import FORMATS, PaintOptions
+from finedeme.runtime import Runtime
+
+MOST_UNPHASED = 0.05
+"""Up to this share of each sample's heterozygotes may be unphased, and are then imputed."""
+
+
+class Data(NamedTuple):
+    model: str
+    """"linked", "unlinked" or "rad"."""
+    reason: str
+    source: Genotypes | Loci
+    tracks: Sequence[Track] = ()
+    panel: DonorPanel | None = None
+
+    @property
+    def genotypes(self) -> Genotypes | None:
+        return self.source if isinstance(self.source, Genotypes) else None
+
+    def loci(self) -> Loci:
+        return self.source if isinstance(self.source, Loci) else self.source.as_loci()
+
+
+def check(inputs: Sequence[Input], options: PaintOptions) -> tuple[str, ...] | None:
+    """Refuse what can be seen to be wrong without reading the data.
+
+    Returns the samples' names, where the headers give them.
+    """
+    formats = _formats(inputs, options)
+    if formats[0] not in GENOTYPE_FORMATS:
+        return None
+    _, names = open_sources(inputs, formats, options.ids, options.ploidy)
+    if options.donors is not None:
+        read_donors(options.donors, names, options.ids)
+    return names
+
+
+def input_files(inputs: Sequence[Input], options: PaintOptions) -> list[Path]:
+    """Every file that painting reads, including those found beside the inputs."""
+    files = [
+        *options.maps,
+        options.ids,
+        None if isinstance(options.donors, Mapping) else options.donors,
+    ]
+    for path, kind in zip(inputs, _formats(inputs, options), strict=True):
+        if not isinstance(path, Haplotypes):
+            suffixes = {"phase": [".recombfile"], "bed": [".bim", ".fam"]}.get(kind, [])
+            files += [path, *(beside(path, suffix) for suffix in suffixes)]
+            files += [sample_file(path)] if kind == "haps" else []
+    return [Path(file) for file in files if file is not None]
+
+
+@contextmanager
+def read_data(inputs: Sequence[Input], options: PaintOptions, runtime: Runtime) -> Iterator[Data]:
+    formats = _formats(inputs, options)
+    if formats[0] not in GENOTYPE_FORMATS:
+        yield _read_loci(inputs, formats, options, runtime)
+        return
+    sources, names = open_sources(inputs, formats, options.ids, options.ploidy)
+    panel = None if options.donors is None else read_donors(options.donors, names, options.ids)
+    tracks = [track for path in options.maps for track in read_map(path)]
+    if runtime.work:
+        runtime.work.mkdir(parents=True, exist_ok=True)
+    with closing(Spool(runtime.work)) as spool:
+        with runtime.progress("Reading", unit=" sites", unit_scale=True) as bar:
+            genotypes = read_genotypes(
+                sources, names, spool, options.ploidy, runtime.threads, bar.update
+            )
+        model, reason = _choose_model(genotypes, options)
+        count = len(genotypes.chromosomes)
+        runtime.say(
+            f"Read {len(names):,} samples at {len(genotypes):,} sites on {count:,}"
+            f" chromosome{'s' * (count > 1)}. Using the {model} model: {reason}."
+        )
+        yield Data(model, reason, genotypes, tracks, panel)
+
+
+def _formats(inputs: Sequence[Input], options: PaintOptions) -> list[str]:
+    if not inputs:
+        raise InputError("no input was given")
+    if options.format not in (None, *FORMATS, *LAYOUTS):
+        known = ", ".join([*FORMATS, *LAYOUTS])
+        raise InputError(f"--format must be one of {known}, not {options.format!r}")
+    formats = []
+    for data in inputs:
+        kind = "phase" if isinstance(data, Haplotypes) else options.format or recognise(data)
+        if kind is None:
+            assert not isinstance(data, Haplotypes)
+            raise InputError(
+                "not recognised as VCF, BCF, haps, phase, PLINK .bed or RAD loci; --format says which",
+                data,
+            )
+        formats.append(kind)
+    families = {
+        "vcf" if kind in GENOTYPE_FORMATS else "bed" if kind == "bed" else "rad" for kind in formats
+    }
+    if len(families) > 1:
+        raise InputError(
+            f"inputs of these kinds cannot be painted together: {', '.join(sorted(set(formats)))}"
+        )
+    return formats
+
+
+def _read_loci(
+    inputs: Sequence[Input], formats: list[str], options: PaintOptions, runtime: Runtime
+) -> Data:
+    paths = [path for path in inputs if not isinstance(path, Haplotypes)]
+    if len({Path(path).resolve() for path in paths}) < len(paths):
+        raise InputError("the same file is given twice")
+    if formats[0] == "bed":
+        data = Data("unlinked", "a PLINK .bed file holds no phase", read_bed(paths))
+    else:
+        loci = read_rad(
+            paths, options.format if options.format in LAYOUTS else None, options.ploidy
+        )
+        data = Data("rad", f"the input is {LAYOUTS.get(formats[0], 'RAD loci')}", loci)
+    loci = data.loci()
+    if options.ids:
+        loci = loci.select([loci.names[index] for index in choose(options.ids, loci.names)])
+    runtime.say(
+        f"Read {len(loci.names):,} samples at {len(loci):,} loci."
+        f" Using the {data.model.replace('rad', 'RAD')} model: {data.reason}."
+    )
+    return data._replace(source=loci)
+
+
+def _choose_model(genotypes: Genotypes, options: PaintOptions) -> tuple[str, str]:
+    if options.unlinked:
+        return "unlinked", "--unlinked was given"
+    shares = genotypes.unphased_shares()
+    worst = int(np.argmax(shares))
+    if shares.min() > 0.99:
+        return "unlinked", "the heterozygotes are not phased"
+    example = f"{shares[worst]:.1%} of {genotypes.names[worst]}'s heterozygotes are unphased"
+    if shares[worst] > MOST_UNPHASED:
+        count = np.sum(shares > MOST_UNPHASED)
+        return "unlinked", (
+            f"{example}, and {count:,} of {len(shares):,} samples are over {MOST_UNPHASED:.0%}"
+            " (phase them, or leave them out with --ids, for the linked model)"
+        )
+    if shares[worst]:
+        return "linked", f"at worst {example}, and such calls count as missing"
+    return "linked", "the genotypes are phased"
