@@ -60,7 +60,8 @@ def _is_comment(row: Row) -> bool:
 def _surely_a_locus(row: Row) -> bool:
     """Whether the row ends in genotypes. A header might by chance, but would repeat none."""
     filled = row.filled
-    cells = [cell for cell in filled[len(filled) // 3 :][-SAMPLED_CELLS:] if cell]
+    last = min(max(len(filled) // 3, 4), SAMPLED_CELLS)
+    cells = [cell for cell in filled[-last:] if cell]
     genotypes = [cell for cell in cells if _GENOTYPE.fullmatch(cell)]
     strange = sum(not (_GENOTYPE.fullmatch(cell) or _GAP.fullmatch(cell)) for cell in cells)
     telling = len(set(genotypes)) < len(genotypes) or any("/" in cell for cell in genotypes)

@@ -1,0 +1,198 @@
+"""The RAD and unlinked painters, against their definitions and other programs' output."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from threadpoolctl import threadpool_limits
+
+from benchmarks.rad_simulation import Design, simulate
+from finedeme.errors import InputError
+from finedeme.formats.loci import Loci
+from finedeme.formats.matrix import read_matrix
+from finedeme.formats.rad import read_rad
+from finedeme.painting import locuswise
+from finedeme.painting.options import PaintOptions
+from finedeme.painting.paint import paint
+from finedeme.painting.rad import paint_rad
+from finedeme.painting.unlinked import paint_unlinked
+from finedeme.runtime import Runtime
+
+ONE = Runtime(threads=1)
+GAPPY = simulate(Design((10, 10), 0.1, loci=300, snps=3, missing=0.1, batch_missing=0.3), seed=1)
+
+
+def by_definition(calls, affinity, keep_invariant):
+    """Copy by copy. `affinity(own, donors)` weighs the donors' alleles."""
+    n = calls.shape[1]
+    sums, both, size = np.zeros((n, n)), np.zeros((n, n)), 0
+    for locus in calls:
+        owners, _ = np.nonzero(locus >= 0)
+        alleles, typed = locus[locus >= 0], (locus >= 0).any(axis=1)
+        if typed.sum() < 2 or (len(set(alleles)) < 2 and not keep_invariant):
+            continue
+        weights = 1 / np.bincount(owners)[owners]
+        for i, own, weight in zip(owners, alleles, weights, strict=True):
+            others = owners != i
+            shares = affinity(own, alleles[others]) * weights[others]
+            taken = np.bincount(owners[others], shares / shares.sum(), n)
+            sums[i] += weight * taken * (typed.sum() - 1)
+        both += np.outer(typed, typed)
+        size += 1
+    return size * (sums / both) / (sums / both).sum(axis=1, keepdims=True)
+
+
+def nearest(own, donors):
+    distances = np.bitwise_count(own ^ donors)
+    return distances == distances.min()
+
+
+@given(seed=st.integers(0, 10**6), n=st.integers(3, 8), ploidy=st.integers(1, 4))
+def test_both_models_follow_their_definitions(seed, n, ploidy):
+    rng = np.random.default_rng(seed)
+    calls = np.minimum(rng.geometric(0.3, (110, n, ploidy)) - 1, 15).astype(np.int8)
+    calls[:, :, 1:][rng.random((110, n, ploidy - 1)) < 0.2] = -2
+    calls[rng.random((110, n)) < 0.1] = -1
+    loci = GAPPY._replace(calls=calls, snps=4, truth=np.zeros(n)).loci()
+    assert np.allclose(paint_rad(loci, ONE).counts, by_definition(calls, nearest, False))
+    expected = by_definition(calls, lambda own, donors: np.where(donors == own, 0.99, 0.01), True)
+    assert np.allclose(paint_unlinked(loci, ONE, 0.01).counts, ploidy * expected)
+
+
+@pytest.mark.parametrize("painter", [paint_rad, paint_unlinked])
+def test_tiles_and_single_precision_change_only_the_last_digits(monkeypatch, painter):
+    whole = painter(GAPPY.loci(), ONE)
+    small = {"PROBE": 19, "TILE": 7, "TASK_PRODUCTS": 1, "FACTOR_CELLS": 1}
+    for name, value in (small | {"SINGLE_PRECISION_FROM": 1}).items():
+        monkeypatch.setattr(locuswise, name, value)
+    tiled = painter(GAPPY.loci(), ONE)
+    assert np.allclose(tiled.counts, whole.counts, rtol=1e-5)
+    assert np.array_equal(tiled.missingness, whole.missingness)
+    assert tiled.c == pytest.approx(whole.c, rel=0.2)
+
+
+@pytest.mark.parametrize("painter", [paint_rad, paint_unlinked])
+def test_threads_change_no_byte(painter):
+    loci = simulate(Design((300,), loci=1500, missing=0.1), seed=1).loci()
+    first = painter(loci, ONE)
+    with threadpool_limits(3):
+        second = painter(loci, Runtime(threads=3))
+    assert (first.counts.tobytes(), first.c) == (second.counts.tobytes(), second.c)
+
+
+def test_order_changes_nothing():
+    loci = GAPPY.loci()
+    first = paint_rad(loci, ONE)
+    samples_reversed = paint_rad(loci.select(loci.names[::-1]), ONE)
+    assert np.allclose(samples_reversed.counts[::-1, ::-1], first.counts, rtol=1e-12)
+    assert samples_reversed.c == pytest.approx(first.c, rel=1e-9)
+    loci_reversed = paint_rad(GAPPY._replace(calls=GAPPY.calls[::-1]).loci(), ONE)
+    assert np.allclose(loci_reversed.counts, first.counts, rtol=1e-12)
+
+
+def test_a_private_allele_is_not_copied_from_the_missing():
+    calls = np.zeros((60, 6, 2), np.int8)
+    calls[::2, 0] = 1
+    calls[::2, 1] = -1
+    calls[1::2, 2:4] = 1
+    counts = paint_unlinked(Loci.of_snps("abcdef", [calls]), ONE).counts
+    assert np.allclose(
+        counts, 2 * by_definition(calls, lambda a, b: 0.001 + 0.998 * (a == b), True)
+    )
+    counts = paint_rad(Loci.of_snps("abcdef", [calls]), ONE).counts
+    assert np.allclose(counts, by_definition(calls, nearest, False))
+
+
+def test_blank_and_nearly_blank_samples_are_set_aside(capsys):
+    calls = GAPPY.calls.copy()
+    calls[:, 3] = calls[20:, 5] = -1
+    loci = GAPPY._replace(calls=calls).loci()
+    painted = paint_rad(loci, Runtime(threads=1, quiet=False))
+    assert list(painted.set_aside) == ["s3", "s5"]
+    assert "Set aside s3: typed at 0 loci" in capsys.readouterr().err
+    assert np.array_equal(painted.counts, paint_rad(loci.select(painted.names), ONE).counts)
+    kept = np.delete(calls, [3, 5], axis=1)
+    assert np.allclose(painted.missingness, (kept[:, :, 0] < 0).mean(axis=0), atol=0.03)
+
+
+def test_a_pair_with_no_locus_in_common_is_named():
+    calls = GAPPY.calls.copy()
+    calls[:140, 1] = calls[140:, 2] = -1
+    with pytest.raises(InputError, match=r"s2 has no locus in common with s1.* Drop s2: .*--ids"):
+        paint_rad(GAPPY._replace(calls=calls).loci(), ONE)
+
+
+@pytest.mark.parametrize("painter", [paint_rad, paint_unlinked])
+@pytest.mark.parametrize(
+    "calls",
+    [
+        GAPPY.calls[:49],
+        GAPPY.calls[:0],
+        GAPPY.calls[:, :2],
+        np.full_like(GAPPY.calls, -1),
+        np.zeros_like(GAPPY.calls),
+        np.zeros_like(GAPPY.calls) + np.int8([0, 1]),
+    ],
+)
+def test_too_few_data_are_refused(painter, calls):
+    loci = GAPPY._replace(calls=calls, truth=np.zeros(calls.shape[1])).loci()
+    with pytest.raises(InputError, match="too few data"):
+        painter(loci, ONE)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "matrix.tsv",
+        "matrix-chr.tsv",
+        "stacks1.haplotypes.tsv",
+        "stacks2.haplotypes.tsv",
+        "alleles.loci",
+        "haps.vcf",
+        "snps.vcf",
+    ],
+)
+def test_every_layout_gives_the_reference_counts(shared, layout):
+    folder = shared / "data/rad/simulated"
+    options = PaintOptions(format="rad" if layout == "snps.vcf" else None)
+    painted = paint([folder / f"gappy.{layout}"], options, ONE)
+    expected = read_matrix(folder / "gappy.reference_chunks.out")
+    assert painted.names == expected.names
+    assert np.allclose(painted.counts, expected.counts, rtol=1e-8)
+    factors = painted.details["c_factors"]
+    assert 3 * factors["dispersion"] * factors["gaps"] == pytest.approx(expected.c)
+
+
+def test_complete_data_give_radpainters_counts(shared):
+    folder = shared / "data/rad/simulated"
+    painted = paint_rad(read_rad([folder / "clean.matrix.tsv"]), ONE)
+    expected = read_matrix(folder / "clean.radpainter_chunks.out")
+    assert np.allclose(painted.counts, expected.counts, rtol=1e-5, atol=0)
+
+
+def test_unlinked_counts_are_chromopainters(shared):
+    folder = shared / "data/golden/simulated"
+    options = PaintOptions(unlinked=True, mu=0.001)
+    expected = read_matrix(folder / "unlinked.chunkcounts.out").counts
+    for suffix, ids in ((".vcf.gz", None), (".phase", folder / "samples.ids")):
+        inputs = [folder / f"chr{number}{suffix}" for number in (1, 2)]
+        painted = paint(inputs, replace(options, ids=ids), ONE)
+        assert np.abs(painted.counts - expected).max() < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "set_aside"),
+    [
+        ("rad/real/tuna.radpainter", "rad", 0),
+        ("rad/real/palythoa.haplotypes.tsv", "rad", 6),
+        ("rad/real/palythoa-early.haps.vcf", "rad", 2),
+        ("genotypes/eur379/unphased.vcf.gz", "unlinked", 0),
+    ],
+)
+def test_real_data_give_a_finite_matrix(shared, name, model, set_aside):
+    painted = paint([shared / "data" / name], PaintOptions(), ONE)
+    assert (painted.details["model"], len(painted.set_aside)) == (model, set_aside)
+    assert np.isfinite(painted.counts).all() and 0 < painted.c < 1
+    assert not painted.related
