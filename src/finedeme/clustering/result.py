@@ -10,6 +10,17 @@ from finedeme.arrays import Floats, Ints
 from finedeme.clustering.options import Model
 
 
+def renumber(labels: Ints) -> Ints:
+    """Number the populations of each partition (the last axis) in order of first appearance."""
+    rows = labels.reshape(-1, labels.shape[-1])
+    each = np.arange(len(rows))[:, None]
+    first = np.full((len(rows), int(rows.max()) + 1), rows.shape[1])
+    for i in range(rows.shape[1] - 1, -1, -1):
+        first[each[:, 0], rows[:, i]] = i
+    ranks = first.argsort(axis=1).argsort(axis=1).astype(np.int16)
+    return ranks[each, rows].reshape(labels.shape)
+
+
 class Draws(NamedTuple):
     """Draws from the posterior: `labels` is chains x draws x N, the rest chains x draws."""
 

@@ -1,0 +1,114 @@
+"""The clustering stage from end to end."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from finedeme.arrays import Ints
+from finedeme.clustering import coincidence
+from finedeme.clustering.agreement import assess
+from finedeme.clustering.chain import polish
+from finedeme.clustering.checks import check, check_sampling
+from finedeme.clustering.options import Model, Sampling
+from finedeme.clustering.problem import prepare
+from finedeme.clustering.result import Clustering, Draws, renumber
+from finedeme.clustering.sampler import Run, sample
+from finedeme.clustering.score import Partition, best_of
+from finedeme.clustering.tree import merge_order, with_support
+from finedeme.coancestry import Coancestry
+from finedeme.errors import InputError
+from finedeme.runtime import Runtime
+
+__all__ = ["check", "cluster", "summarise"]
+
+
+def _start_of_units(start: Ints | None, unit_of: Ints, run: Run) -> Ints | None:
+    if start is None:
+        return None
+    labels = run.problem.slots(np.asarray(start)[np.unique(unit_of, return_index=True)[1]])
+    if run.model.k not in (None, k := len(np.unique(labels))):
+        raise InputError(f"the starting partition has {k} populations, but K is {run.model.k}")
+    return labels
+
+
+def cluster(
+    coancestry: Coancestry,
+    model: Model,
+    sampling: Sampling,
+    *,
+    seed: int,
+    runtime: Runtime | None = None,
+) -> Clustering:
+    """Sample partitions until the chains agree or time runs out, and summarise them."""
+    runtime = runtime or Runtime()
+    check_sampling(sampling, len(coancestry.names))
+    problem, unit_of = prepare(coancestry, model)
+    problem = replace(problem, flows=runtime.share("flows", problem.flows.get()))
+    run = Run(problem, model, sampling, seed, runtime)
+    with threadpool_limits(1):  # BLAS rounds differently with other numbers of threads
+        stopped = sample(run, _start_of_units(sampling.start, unit_of, run))
+    draws = run.draws()
+    peaks = run.each(polish, [(chain.best,) for chain in run.chains])
+    effort = {"stopped": stopped, "sweeps": run.at.sweeps, "sweeps_per_draw": run.at.thin}
+    effort["temperatures"] = (1 / run.chains[0].replicas.heats).round(3).tolist()
+    del run, problem  # the largest arrays
+
+    if model.forced:
+        draws = draws._replace(labels=renumber(draws.labels[..., unit_of]))
+    labels = best_of(coancestry, [peak.labels[0][unit_of] for peak in peaks], model)
+    result = summarise(coancestry, model, draws, seed=seed, labels=labels)
+    count = draws.f.shape[1]
+    rows = np.linspace(count - 1, 0, min(count, sampling.draws)).round().astype(int)[::-1]
+    return replace(
+        result,
+        draws=Draws(*(values[:, rows] for values in draws)),
+        converged=stopped == "agreed",
+        diagnostics=result.diagnostics | effort,
+    )
+
+
+def summarise(
+    coancestry: Coancestry,
+    model: Model,
+    draws: Draws,
+    *,
+    seed: int | None = None,
+    labels: Ints | None = None,
+    merges: Ints | None = None,
+) -> Clustering:
+    """The estimates and tree for any draws.
+
+    `labels` fixes the estimate, which is otherwise the best draw. `merges` fixes its tree.
+    """
+    c = check(coancestry, model)
+    pooled = draws.labels.reshape(-1, len(coancestry.names))
+    if labels is None:
+        likeliest = np.argsort(draws.log_posterior, axis=None)[::-1][:10]
+        labels = best_of(coancestry, list(pooled[likeliest]), model)
+    labels = np.asarray(labels if merges is not None else renumber(labels), int)
+    partition = Partition.of(coancestry, labels, model, c)
+    profile = partition.profile()
+    continents = (group.members[0] for group in model.forced if group.continent)
+    outside = tuple(int(labels[coancestry.names.index(name)]) for name in continents)
+    if merges is None:
+        merges = merge_order(partition, profile, outside)
+    sums = coincidence.population_sums(pooled, labels)
+    agreement = assess(draws, always_gap=True)
+    diagnostics: dict[str, Any] = agreement._asdict() | {"stopped": "imported"}
+    return Clustering(
+        names=coancestry.names,
+        labels=labels,
+        concordant=renumber(coincidence.concordant(pooled, labels, sums)).astype(int),
+        certainty=coincidence.certainty(pooled, labels, sums),
+        profile_score=profile.score,
+        f=profile.f,
+        delta=profile.delta,
+        model=replace(model, c=c),
+        tree=with_support(merges, labels, sums, outside),
+        draws=draws,
+        converged=agreement.agreed and len(draws.f) > 1,
+        seed=seed,
+        diagnostics=diagnostics,
+    )

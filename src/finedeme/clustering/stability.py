@@ -1,0 +1,30 @@
+"""How the populations hold if c is larger than estimated."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from finedeme.arrays import Ints
+from finedeme.clustering.chain import anneal, unscored
+from finedeme.clustering.checks import check
+from finedeme.clustering.problem import prepare
+from finedeme.clustering.result import Clustering
+from finedeme.clustering.score import best_of
+from finedeme.coancestry import Coancestry
+
+
+def under_inflation(
+    coancestry: Coancestry, clustering: Clustering, factors: tuple[float, ...] = (2, 4)
+) -> dict[float, Ints]:
+    """The best partition that annealing from the estimate finds, with c times each factor."""
+    found, rng = {}, np.random.default_rng(clustering.seed or 0)
+    c = check(coancestry, clustering.model)
+    for factor in factors:
+        model = replace(clustering.model, c=c * factor)
+        problem, unit_of = prepare(coancestry, model)
+        units = clustering.labels[np.unique(unit_of, return_index=True)[1]]
+        start = unscored(problem.slots(units), clustering.f, clustering.delta)
+        best = anneal(problem, start, (0.7, 10), rng).best
+        del problem
+        found[factor] = best_of(coancestry, [best.labels[0][unit_of]], model).astype(int)
+    return found
