@@ -20,8 +20,9 @@ def open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
     """The file's bytes, unzipped. A failure to open or read becomes an `InputError`."""
     try:
         with Path(path).open("rb") as raw:
-            yield io.BufferedReader(gzip.open(raw)) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
-    except FileNotFoundError:
+            zipped = raw.peek(2)[:2] == b"\x1f\x8b"
+            yield io.BufferedReader(gzip.GzipFile(fileobj=raw)) if zipped else raw
+    except (FileNotFoundError, NotADirectoryError):
         raise InputError("no such file", path) from None
     except (IsADirectoryError, PermissionError) as error:
         raise InputError(str(error.strerror).lower(), path) from None

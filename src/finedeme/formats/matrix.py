@@ -1,9 +1,11 @@
 """Coancestry matrices as text, in ChromoPainter's layout and as people edit it."""
 
 import math
+import os
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 import orjson
@@ -11,7 +13,7 @@ import orjson
 from finedeme.arrays import Floats
 from finedeme.coancestry import Coancestry
 from finedeme.errors import InputError
-from finedeme.formats.files import FilePath, atomic_write
+from finedeme.formats.files import FilePath, atomic_write, open_bytes
 from finedeme.formats.samples import check_names, choose
 from finedeme.formats.table import Row, parse_number, quote, read_rows
 from finedeme.limits import MAX_INDIVIDUALS
@@ -23,24 +25,48 @@ _CFACTOR = re.compile(r"#\s*cfactor[\s,;:=]*(.*?)[\s,;]*", re.IGNORECASE)
 _HOW_TO_DROP = "to drop it, give --ids a file that lists the samples to keep"
 
 
+class Grid(NamedTuple):
+    c: float | None
+    rows: list[str]
+    columns: list[str]
+    values: Floats
+
+
+def read_grid(path: FilePath, *, whole: bool = False) -> Grid:
+    """Any named rectangle of numbers. With `whole`, a last line without its ending is refused."""
+    rows = read_rows(path)
+    c, header, body = _read_head(rows, path)
+    leads, values = _read_body(chain(body, rows), _common_width(body), path)
+    grid = Grid(c, *_name_axes(header, leads, values, path))
+    check_names(grid.rows, path)
+    check_names(grid.columns, path)
+    if whole:
+        with open_bytes(path) as file:
+            file.seek(-1, os.SEEK_END)
+            if file.read() not in b"\r\n":
+                raise InputError("the last line is not complete; is the file cut off?", path)
+    return grid
+
+
 def read_matrix(path: FilePath, ids: FilePath | None = None) -> Coancestry:
     """A checked matrix, of only the samples that `ids` includes if that is given.
 
     Columns that name none of the rows are donor groups. A c that is absent, 0 or NaN is None.
     """
-    rows = read_rows(path)
-    c, header, body = _read_head(rows, path)
-    leads, values = _read_body(chain(body, rows), _common_width(body), path)
-    names, columns, counts = _name_axes(header, leads, values, path)
-    check_names(names, path)
+    c, names, columns, counts = read_grid(path)
     donors = _align(names, columns, counts, path)
-    if ids is not None:
-        keep = choose(ids, names)
-        names = [names[index] for index in keep]
-        counts = counts[keep] if donors else counts[np.ix_(keep, keep)]
     matrix = Coancestry(tuple(names), counts, c, donors)
+    if ids is not None:
+        matrix = select_samples(matrix, ids)
     check_matrix(matrix, path)
     return matrix
+
+
+def select_samples(matrix: Coancestry, ids: FilePath) -> Coancestry:
+    """The counts among the samples that an ids file includes."""
+    keep = choose(ids, matrix.names)
+    counts = matrix.counts[keep] if matrix.donors else matrix.counts[np.ix_(keep, keep)]
+    return Coancestry(tuple(matrix.names[i] for i in keep), counts, matrix.c, matrix.donors)
 
 
 def looks_like_matrix(path: FilePath) -> bool:
@@ -84,22 +110,25 @@ def _read_head(rows: Iterator[Row], path: FilePath) -> tuple[float | None, Row |
     width = _common_width(numeric[::-1] if len(numeric) > 2 else numeric)
     if width > MAX_INDIVIDUALS + 1:
         raise InputError(f"{width - 1:,} columns; the limit is {MAX_INDIVIDUALS:,}", path)
-    first = next(row for row in numeric if 2 * len(row.filled) > width)
-    start = head.index(first)
-    below = [row.cells[0] for row in head[start + 1 :]]
-    corner = first.cells[0]
-    if below and (
-        corner.lower() in ("", "recipient")
-        or (parse_number(corner) is None and set(below) <= set(first.cells))
-        or (len(first.filled) == width - 1 and set(below) <= set(first.cells))
-    ):
-        return c, first, head[start + 1 :]  # the samples' names are numbers
-    above = head[start - 1] if start else None
-    if above and (abs(len(above.filled) - width) <= 1 or above.cells[0].lower() == "recipient"):
-        return c, above, head[start:]
-    if above and first.cells[0] in above.cells:
-        return c, above, head[start:]
+    for index, row in enumerate(head[:-1]):
+        if row.cells[0].lower() == "recipient" or (not row.cells[0] and len(row.filled) == width):
+            return c, row, head[index + 1 :]
+    start = next(i for i, row in enumerate(head) if row in numeric and 2 * len(row.filled) > width)
+    first, *below = head[start:]
+    if below and _is_header_of_numbers(first.filled, [row.filled for row in below]):
+        return c, first, below
+    above = head[start - 1].filled if start else []
+    if above and (abs(len(above) - width) <= 1 or first.cells[0] in above):
+        return c, head[start - 1], head[start:]
     return c, None, head[start:]
+
+
+def _is_header_of_numbers(cells: list[str], below: list[list[str]]) -> bool:
+    cornered = parse_number(cells[0]) is None or len(cells) < len(below[0])
+    if cornered and {row[0] for row in below} <= set(cells):  # they name the rows too
+        return True
+    zeros = (row[i : i + 1] and parse_number(row[i]) == 0 for i, row in enumerate(below))
+    return all(zeros) and all(map(str.isdigit, cells))  # the diagonal starts a row lower
 
 
 def _parse_c(text: str, path: FilePath, line: int) -> float | None:
@@ -116,6 +145,8 @@ def _read_body(rows: Iterator[Row], width: int, path: FilePath) -> tuple[list[st
     values = np.empty((width + 1, width - 1))
     for row in rows:
         cells = row.filled if len(row.cells) != width or not row.cells[-1] else row.cells
+        if len(cells) < width <= len(row.cells):  # pandas leaves NaN blank
+            cells = row.cells[:width]
         if cells[0].startswith("#") and len(cells) != width:
             continue
         if len(cells) != width:
@@ -150,8 +181,6 @@ def _name_axes(
     columns = header.filled if header else []
     first = [parse_number(lead) for lead in leads]
     if None not in first and not (columns and columns[0].lower() in ("", "recipient")):
-        if header is None and height == width + 2:  # a header of numbers, and no row names
-            raise InputError("the names are numbers; put 'Recipient' before them", path)
         if height == width + 1 and len(columns) in (0, height):
             names = columns or [f"IND{number + 1}" for number in range(height)]
             return names, names, np.column_stack([np.array(first), values])
@@ -172,7 +201,6 @@ def _align(
     names: list[str], columns: list[str], counts: Floats, path: FilePath
 ) -> tuple[str, ...] | None:
     """Put the columns in the rows' order, in place, or return them if they are donor groups."""
-    check_names(columns, path)
     position = {name: index for index, name in enumerate(columns)}
     # R rewrites a header that it has read: `1a` becomes `X1a`, and `a-b` becomes `a.b`.
     in_r = [re.sub(r"^(?=[\d_])", "X", re.sub(r"[^\w.]", ".", name)) for name in names]

@@ -23,7 +23,11 @@ class Clade(NamedTuple):
 
 
 def label(name: str) -> str:
-    return "'" + name.replace("'", "''") + "'" if re.search(r"[\s()\[\]':;,]", name) else name
+    return (
+        "'" + name.replace("'", "''") + "'"
+        if re.search(r"""[\s()\[\]{}'":;,=\\]""", name)
+        else name
+    )
 
 
 def _join(left: Clade, right: Clade, height: float) -> Clade:

@@ -18,7 +18,6 @@ from finedeme.formats.table import (
     find_separator,
     read_lines,
     read_rows,
-    without_title,
 )
 from finedeme.limits import MAX_INDIVIDUALS
 
@@ -74,27 +73,27 @@ def _is_heading(cell: str, pattern: re.Pattern[str]) -> bool:
 
 
 def _table(path: FilePath) -> list[Row]:
-    rows = list(without_title(read_rows(path)))
+    rows = list(read_rows(path))
     if not rows:
         raise InputError("the file is empty", path)
     return rows
 
 
-def read_ids(path: FilePath) -> list[Id]:
-    """Rows of a name, then optionally a population and 1 or 0 for include."""
-    rows = _table(path)
-    for index, row in enumerate(rows[:5]):
-        if row.cells[0] == "" and index == 0:  # R and pandas put row numbers under a blank corner
-            rows = [Row(other.line, other.cells[1:]) for other in rows]
-        if _is_heading(rows[index].cells[0], _NAME_HEADING):
-            rows = rows[index + 1 :]
-            break
-    rows = [row for row in rows if row.filled and not row.cells[0].startswith("#")]
-    flagged = [len(row.cells) > 2 and row.cells[2].lower() in _FLAGS for row in rows]
-    if 2 * sum(flagged) > len(rows):  # whatever comes before the first flag is a title
-        start = flagged.index(True)
-        start = next((i for i in range(start) if rows[i].filled[-1].isdigit()), start)
-        rows = rows[start:]
+def read_ids(path: FilePath, known: Collection[str] = ()) -> list[Id]:
+    """Rows of a name, then optionally a population and 1 or 0 for include.
+
+    No row that starts with a `known` name is taken for a title, a header or a comment.
+    """
+    rows = [Row(row.line, _rejoin(row.filled, known)) for row in _table(path)]
+    widths = [len(row.cells) for row in rows[len(rows) // 2 :]]
+    width = max(set(widths), key=widths.count)
+    while rows and rows[0].cells[0] not in known and _is_title(rows[0].cells, width):
+        rows.pop(0)
+    if rows and not rows[0].cells[0]:  # R and pandas put row numbers under a blank corner
+        rows = [Row(row.line, row.cells[1:]) for row in rows[1:] if len(row.cells) > 1]
+    elif rows and rows[0].cells[0] not in known and _is_header(rows[0].cells):
+        rows.pop(0)
+    rows = [row for row in rows if row.cells[0] in known or not row.cells[0].startswith("#")]
     ids = []
     for row in rows:
         name, population, flag = [*row.cells, "", ""][:3]
@@ -107,18 +106,30 @@ def read_ids(path: FilePath) -> list[Id]:
     return ids
 
 
+def _is_title(cells: list[str], width: int) -> bool:
+    """Whether a leading row is some words that are not shaped like the table below."""
+    if len(cells) == 1:
+        return width > 1
+    flagged = len(cells) > 2 and cells[2].lower() in _FLAGS
+    sentence = width == 3 and not (cells[-1].isdigit() or flagged or _is_header(cells))
+    return bool(cells[0]) and not flagged and (len(cells) != width or sentence)
+
+
+def _is_header(cells: list[str]) -> bool:
+    return (cells[0] == "V1" and "V2" in cells) or _is_heading(cells[0], _NAME_HEADING)
+
+
 def choose(path: FilePath, names: Sequence[str]) -> list[int]:
     """The positions in `names`, rising, of the samples that an ids file includes."""
-    wanted = [entry for entry in read_ids(path) if entry.include]
     position = {name: index for index, name in enumerate(names)}
-    chosen = []
+    listed = read_ids(path, position)
+    wanted = [entry for entry in listed if entry.include]
     for entry in wanted:
-        spaced = f"{entry.name} {entry.population}"  # one column of names that hold a space
-        if (index := position.get(spaced, position.get(entry.name))) is None:
-            example = mismatch([entry.name], set(names) - {e.name for e in wanted} or names)
-            raise InputError(f"no such sample: {example}", path, entry.line)
-        chosen.append(index)
-    return sorted(chosen)
+        if entry.name not in position:
+            unlisted = position.keys() - {other.name for other in listed} or names
+            close = difflib.get_close_matches(entry.name, unlisted, 1, 0)
+            raise InputError(f"no such sample: {mismatch([entry.name], close)}", path, entry.line)
+    return sorted(position[entry.name] for entry in wanted)
 
 
 def _read_groups(path: FilePath, names: Collection[str]) -> tuple[dict[str, str], list[str]]:
@@ -156,11 +167,11 @@ def _spaced(path: FilePath) -> bool:
     return find_separator([text for _, text in islice(read_lines(path), SAMPLED_LINES)]) is None
 
 
-def _rejoin(cells: list[str], known: set[str]) -> list[str]:
+def _rejoin(cells: list[str], known: Collection[str]) -> list[str]:
     """Mend a row whose name was cut at its own spaces, or that has a space for its separator."""
-    if len(cells) == 1 and cells[0] not in known:
-        return cells[0].split(maxsplit=1)
-    for end in range(min(len(cells) - 1, 5), 1, -1):
+    if len(cells) == 1 and cells[0] not in known and cells[0].split()[0] in known:
+        return cells[0].split()
+    for end in range(min(len(cells), 5), 1, -1):
         if (name := " ".join(cells[:end])) in known:
             return [name, *cells[end:]]
     return cells
@@ -223,7 +234,8 @@ def read_force(path: FilePath, names: Sequence[str]) -> list[Group]:
     place: dict[str, str] = {}
     for number, line in read_lines(path):
         line = line.strip().strip('\t ;,"')
-        if not line or line.startswith("#") or (not groups and "(" not in line):
+        title_like = not groups and not re.search(r"\S\(|\(.*[,;\t]", line)
+        if line.startswith("#") or not line or (title_like and not _names_any(line, known)):
             continue
         if _GROUP.sub("", line).strip():
             raise InputError("expected Name(sample,sample,...)", path, number)
@@ -245,9 +257,13 @@ def read_force(path: FilePath, names: Sequence[str]) -> list[Group]:
     return groups
 
 
+def _names_any(line: str, known: set[str]) -> bool:
+    return any(known.intersection(_members(inside, known)) for _, inside in _GROUP.findall(line))
+
+
 def _members(text: str, known: set[str]) -> list[str]:
     members = []
-    for cell in re.split(r"[,\t]", text):
+    for cell in re.split(r"[,\t]" if "," in text else r"[;\t]", text):
         cell = cell.strip(' "')
         words = [cell] if cell in known else [w.strip('"') for w in re.split(r"[;\s]+", cell)]
         members += [word if word in known else unquote(word) for word in words if word]

@@ -68,9 +68,9 @@ def read_rows(path: FilePath) -> Iterator[Row]:
 def find_separator(lines: list[str]) -> str | None:
     """The separator of a table that starts with these lines; None for runs of white space."""
     body = [line for line in lines if not line.startswith("#")] or lines
-    voters = [  # the later half, since titles come first
-        _QUOTED.sub("x", line[:SAMPLED_CHARACTERS]).strip() for line in body[len(body) // 2 :]
-    ]
+    starts = (_QUOTED.sub("x", line[:SAMPLED_CHARACTERS]).strip() for line in body)
+    voters = [line for line in starts if re.search(r"[\s;,]", line)]  # one word says nothing
+    voters = voters[len(voters) // 2 :]  # titles come first
     common = [mark for mark in "\t;," if 2 * sum(_parts(v, mark) for v in voters) > len(voters)]
     if len(common) > 1 and common[0] == ";":  # either may be part of the cells' text
         common.sort(key=lambda mark: len({line.count(mark) for line in body}) > 1)
@@ -91,15 +91,6 @@ def _split_quoted(lines: Iterable[str], separator: str | None) -> list[str]:
     lines = (_SPACE_AFTER_QUOTE.sub('"', line) for line in lines)
     reader = csv.reader(lines, delimiter=separator or " ", skipinitialspace=True, strict=True)
     return [cell.strip() for cell in next(reader)]
-
-
-def without_title(rows: Iterable[Row]) -> Iterator[Row]:
-    """Drop leading rows of one cell, where the table below them has several columns."""
-    rows = iter(rows)
-    head = list(islice(rows, SAMPLED_LINES))
-    wide = [len(row.filled) > 1 for row in head]
-    start = wide.index(True) if any(wide) and all(wide[len(wide) // 2 :]) else 0
-    return chain(head[start:], rows)
 
 
 def parse_number(cell: str) -> float | None:

@@ -37,6 +37,11 @@ class OldRun(NamedTuple):
     alpha: float | None
     newick: str | None
 
+    @property
+    def best(self) -> int:
+        """The state with the highest posterior."""
+        return int(np.argmax(np.nan_to_num(self.log_posterior, nan=-np.inf)))
+
 
 def encode(name: str) -> str:
     """A name as `<Pop>` can carry it. A `%` is encoded only where it would be misread."""
@@ -76,7 +81,7 @@ def write_xml(
     """An MCMC file, or with `newick` a tree file. Each element has its own line, as the older
     programs need."""
     header: dict[str, object] = {"runtype": "MCMC", "inflation": float(c), "burnin": burn_in}
-    if newick is None:
+    if newick is None or len(states) > 1:
         header |= {"mcmclength": skip * len(states), "skip": skip}
     else:
         header["runtype"] = "MergeTree"

@@ -1,0 +1,3 @@
+from finedeme.cli import main
+
+main(prog_name="finedeme")

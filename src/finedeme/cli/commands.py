@@ -1,0 +1,138 @@
+"""finedeme's own commands."""
+
+import csv
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+import finedeme
+from finedeme.cli import options
+from finedeme.cli.options import PATH
+from finedeme.cli.outcome import conclude, tell
+
+_inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
+
+
+@click.command(short_help="Everything, from genotypes, RAD loci or a matrix to the report.")
+@_inputs
+@options.together(options.out, options.ids, options.painting, options.clustering)
+@options.together(options.running, options.scheduler)
+def run(inputs: tuple[Path, ...], out: Path, **chosen: Any) -> None:
+    """Paint, cluster and report. No option but -o is needed.
+
+    INPUT is VCF, BCF, .haps, .phase or PLINK .bed (one file, or one a chromosome), a file of RAD
+    loci, or a coancestry matrix. A run that was stopped resumes when given again.
+    """
+    result = finedeme.run(inputs, out, **chosen)
+    conclude(result, out if result.interrupted else out / "report.html", chosen["quiet"])
+
+
+def _shard(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (found := re.fullmatch(r"(\d+)/(\d+)", text)):
+        raise click.BadParameter("expected I/N, such as 3/20")
+    return int(found[1]), int(found[2])
+
+
+def _painted(matrix: "finedeme.Coancestry", out: Path, quiet: bool) -> None:
+    tell(f"{len(matrix.names)} samples painted. See {out / 'coancestry.chunkcounts.out'}", quiet)
+
+
+@click.command(short_help="Genotypes or RAD loci to a coancestry matrix.")
+@_inputs
+@options.together(options.out, options.ids, options.painting)
+@click.option(
+    "--shard",
+    metavar="I/N",
+    callback=_shard,
+    help="Paint only part I of N, counted from 1, for `finedeme merge`.",
+)
+@options.together(options.running, options.scheduler)
+def paint(
+    inputs: tuple[Path, ...], out: Path, shard: tuple[int, int] | None, **chosen: Any
+) -> None:
+    """Paint each sample as a mosaic of the others, and write the coancestry matrix.
+
+    INPUT is VCF, BCF, .haps, .phase or PLINK .bed (one file, or one a chromosome), or a file of
+    RAD loci.
+    """
+    if shard:
+        tell(f"Wrote {finedeme.paint_shard(inputs, out, shard, **chosen)}", chosen["quiet"])
+    else:
+        _painted(finedeme.paint(inputs, out, **chosen), out, chosen["quiet"])
+
+
+@click.command(short_help="Join the shards of `paint --shard` into one matrix.")
+@click.argument("shards", metavar="SHARDS...", nargs=-1, required=True, type=PATH)
+@options.together(options.out, options.running)
+def merge(shards: tuple[Path, ...], out: Path, **chosen: Any) -> None:
+    """Join SHARDS, which are files or the folders that hold them."""
+    _painted(finedeme.merge(shards, out, **chosen), out, chosen["quiet"])
+
+
+@click.command(short_help="A coancestry matrix to populations and their tree.")
+@click.argument("matrix", type=PATH)
+@options.together(options.out, options.ids, options.clustering, options.running, options.scheduler)
+def cluster(matrix: Path, out: Path, **chosen: Any) -> None:
+    """Sample partitions until the chains agree.
+
+    MATRIX is a chunkcounts file, plain or gzipped, or the folder that `paint` wrote. If its columns
+    are donor groups, only its rows are clustered (reference mode).
+    """
+    conclude(finedeme.cluster(matrix, out, **chosen), out / "assignments.tsv", chosen["quiet"])
+
+
+@click.command(short_help="Print the score of a partition.")
+@click.argument("matrix", type=PATH)
+@click.argument("assignments", type=PATH)
+@options.together(options.ids, options.posterior, options.seed, options.threads, options.quiet)
+def score(
+    matrix: Path, assignments: Path, seed: int, threads: int, quiet: bool, **chosen: Any
+) -> None:
+    """Print the profile score or, with --f and --delta, the log posterior.
+
+    ASSIGNMENTS is a table of sample and population, or a fineSTRUCTURE XML file.
+    """
+    click.echo(f"{finedeme.score(matrix, assignments, **chosen):.4f}")
+
+
+@click.command(short_help="The report and figures, from a result folder or an old run.")
+@click.argument("source", metavar="DIR | MATRIX XML...", nargs=-1, required=True, type=PATH)
+@options.folder("Where the report goes.  [default: DIR]")
+@options.labels
+@click.option(
+    "--k", type=options.COUNT, help="Cut the tree into K groups; write assignments.kK.tsv."
+)
+@click.option(
+    "--order",
+    metavar="A,B,...",
+    help="Labels, populations or samples to put first, as far as the tree allows.",
+)
+@options.c
+@options.file("--force", help="The force file that an old run used.")
+@options.together(options.running)
+def report(source: tuple[Path, ...], order: str | None, seed: int, **chosen: Any) -> None:
+    """Write report.html, tables and figures, without computing the run again.
+
+    \b
+      finedeme report results --labels groups.tsv --k 5
+      finedeme report old.chunkcounts.out old.mcmc.xml old.tree.xml -o results
+    """
+    first = [name.strip() for name in next(csv.reader([order or ""], skipinitialspace=True), [])]
+    tell(f"See {finedeme.report(source, order=first, **chosen)}", chosen["quiet"])
+
+
+@click.command(short_help="`run` on a small bundled simulation.")
+@options.folder(default="finedeme-demo", show_default=True)
+@options.running
+def demo(out: Path, **chosen: Any) -> None:
+    """Simulate four demes, and run everything on their VCF."""
+    from finedeme.pipeline.demo import demo
+
+    conclude(demo(out, **chosen), out / "report.html", chosen["quiet"])
+
+
+ALL = [run, paint, cluster, score, report, demo, merge]

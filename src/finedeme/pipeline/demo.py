@@ -1,0 +1,28 @@
+"""`run` on a small simulation, whose truth is known."""
+
+from pathlib import Path
+from typing import Unpack
+
+from finedeme.formats.files import FilePath, atomic_write
+from finedeme.pipeline import keywords
+from finedeme.pipeline.api import run
+from finedeme.pipeline.folder import Folder, Stage
+from finedeme.pipeline.result import Result
+from finedeme.simulation import simulate, write_vcf
+
+INPUTS = ("demo.vcf", "demo-labels.tsv")
+
+
+def demo(out: FilePath, **options: Unpack[keywords.Running]) -> Result:
+    """Four demes of 25 diploids. Their VCF and labels stay in `out`, for trying other commands."""
+    genotypes, labels = (Path(out, name) for name in INPUTS)
+    folder = Folder(out, job="demo")
+    with folder.locked():
+        folder.claim([Stage("inputs", {}, INPUTS)], [], bool(options.get("overwrite")))
+        if not (genotypes.exists() and labels.exists()):
+            simulation = simulate()
+            write_vcf(genotypes, simulation.chromosomes)
+            with atomic_write(labels) as file:
+                file.write("sample\tpopulation\n")
+                file.writelines(f"{name}\t{deme}\n" for name, deme in simulation.labels.items())
+    return run(genotypes, out, labels=labels, **options)
