@@ -69,10 +69,22 @@ class Fate(NamedTuple):
     partners: tuple[int, ...] = ()
 
 
-def fates(labels: Ints, other: Ints) -> list[Fate]:
-    """A population splits unless `MOST` of it stays together, and holds if it stays apart too."""
+def _shared(labels: Ints, other: Ints) -> Ints:
     shared = np.zeros((labels.max() + 1, other.max() + 1), dtype=int)
     np.add.at(shared, (labels, other), 1)
+    return shared
+
+
+def stay_apart(groups: Ints, other: Ints) -> bool:
+    """Whether `MOST` of each group lies in parts of `other` where it is the majority."""
+    shared = _shared(groups, other)
+    own = shared * (2 * shared > shared.sum(axis=0))
+    return bool((own.sum(axis=1) >= MOST * shared.sum(axis=1)).all())
+
+
+def fates(labels: Ints, other: Ints) -> list[Fate]:
+    """A population splits unless `MOST` of it stays together, and holds if it stays apart too."""
+    shared = _shared(labels, other)
     homes = shared.argmax(axis=1)
     found = []
     for population, home in enumerate(homes):

@@ -125,7 +125,8 @@ def heat_map(key: str, scene: HeatMap) -> models.Column:
         strip.add_layout(_name_axis(key, "tracks", strip.frame_height), "right")
         plots.append(strip)
     plots[-1].add_layout(_name_axis(key, "columns", width), "below")
-    plots[-1].min_border_bottom = NAMES_HEIGHT if scene.columns.grouped else 40
+    longest = max(map(len, scene.columns.names)) if scene.columns.grouped else 0
+    plots[-1].min_border_bottom = min(NAMES_HEIGHT, 40 + 7 * longest)
     return models.Column(children=plots)
 
 

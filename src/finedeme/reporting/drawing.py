@@ -187,9 +187,12 @@ def draw_tree(ax: Axes, layout: Layout, k: int | None = None) -> Axes:
     for title, centre, _ in named:
         _text(ax, -3 / width, centre, title, size)
     if len(named) == layout.k:
+        style: dict[str, Any] = {"color": "#555555", "zorder": 1.5}
+        if k is not None:  # the cut passes behind
+            style["bbox"] = {"fc": "white", "lw": 0, "pad": 0}
         for node in range(layout.k, len(position)):
             support = f"{layout.tree.support[node]:.2f}"
-            _text(ax, depth[node] - 2 / width, position[node], support, size - 1, color="#555555")
+            _text(ax, depth[node] - 2 / width, position[node], support, size - 1, **style)
     if k is not None and len(layout.cut(k)) > layout.fewest:
         last = 2 * layout.k - k - 1
         at = (depth[last] + depth[last + 1]) / 2
@@ -202,7 +205,7 @@ def draw_pca(
     ax: Axes, pca: Components, groups: Sequence[Category], axes: tuple[int, int] = (0, 1)
 ) -> Axes:
     scores: Floats = pca.scores[:, axes]
-    size = float(np.clip(45 / np.sqrt(len(scores)), 2, 5))
+    size = float(np.clip(65 / np.sqrt(len(scores)), 2, 5))
     handles = [
         ax.plot(*scores[group.members].T, MARKERS[group.shape], color=group.colour, ms=size)[0]
         for group in groups

@@ -23,6 +23,14 @@ def shorten(text: str, length: int) -> str:
     return f"{text[: length - tail - 1]}…{text[-tail:]}"
 
 
+def abridge(name: str, length: int) -> str:
+    """Shorten a population's name by leaving out its rarer labels."""
+    if len(name) <= length or ";" not in name:
+        return shorten(name, length)
+    end = name.rfind(";", 0, length - 1)
+    return (name[:end] if end > 0 else shorten(name.partition(";")[0], length - 2)) + ";…"
+
+
 def describe(counts: Counter[str]) -> str:
     """`12French;1Basque`. A label that starts with a digit is kept apart from its count."""
     ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
@@ -115,10 +123,7 @@ class Layout:
         """Each population's id and name, short enough for an axis."""
         titles = []
         for identifier, name, size in zip(self.ids, self.names, self.sizes, strict=False):
-            if len(name) > 30:
-                end = name.rfind(";", 0, 30)
-                name = f"{name[:end]};…" if end > 0 else shorten(name.partition(";")[0], 30)
-            titles.append(f"{identifier} {name or f'(n = {size})'}")
+            titles.append(f"{identifier} {abridge(name, 30) or f'(n = {size})'}")
         return titles
 
     @cached_property

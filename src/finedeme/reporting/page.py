@@ -6,12 +6,13 @@ from typing import Any
 
 import jinja2
 import numpy as np
+from bokeh.document import Document
 from bokeh.embed import components
 from bokeh.resources import Resources
 
 from finedeme.reporting import artefacts, chains, charts, relationships, scenes
 from finedeme.reporting.findings import Findings
-from finedeme.reporting.layout import Layout, shorten
+from finedeme.reporting.layout import Layout, abridge, shorten
 from finedeme.reporting.scenes import HeatMap
 from finedeme.reporting.tables import TEXT, Table
 from finedeme.version import __version__
@@ -32,10 +33,15 @@ def render_page(
     markings = {"population": scenes.sample_categories(layout, by_label=False)}
     if layout.labels:
         markings = {"label": scenes.sample_categories(layout, by_label=True)} | markings
+    maps = {key: scene for key, scene in maps.items() if layout.k > 1 or key != "distances"}
     first = next(iter(markings.values()))
     plots: dict[str, Any] = {key: charts.heat_map(key, scene) for key, scene in maps.items()}
     plots |= {f"pca-{a}": charts.scatter(findings.components, (a, a + 1), first) for a in (0, 2)}
     plots |= {f"trace-{name}": charts.trace(name, trace) for name, trace in findings.traces.items()}
+    document = Document()
+    with document.models.freeze():  # or each root would have Bokeh go through all the others
+        for plot in plots.values():
+            document.add_root(plot)
     script, divs = components(plots)
     data = {
         "maps": {key: _map_data(scene) for key, scene in maps.items()},
@@ -57,6 +63,7 @@ def render_page(
         lstrip_blocks=True,
     )
     environment.filters |= {"show": _show, "count": _count, "shorten": shorten}
+    environment.filters["abridge"] = abridge
     environment.globals |= {"zip": zip, "TEXT": TEXT, "palette": charts.palette}
     return environment.get_template("report.html").render(
         bokeh=Resources(mode="inline", components=["bokeh"], log_level="warn").render_js(),
@@ -92,10 +99,9 @@ def _count(number: int, noun: str) -> str:
 def _run_facts(findings: Findings, provenance: Mapping[str, Any]) -> dict[str, Any]:
     clustering, layout = findings.clustering, findings.layout
     stopped = clustering.diagnostics.get("stopped")
-    if stopped not in ("imported", "interrupted"):
+    if stopped not in ("agreed", "imported", "interrupted"):
         stopped = "agreed" if clustering.converged else "max-time"
     rhats = (clustering.diagnostics.get("rhat") or {}).values()
-    halves = map(chains.split_rhat, clustering.draws.log_posterior)
     inputs = [
         item.get("path") or item.get("name") if isinstance(item, Mapping) else item
         for item in provenance.get("inputs") or ()
@@ -107,7 +113,6 @@ def _run_facts(findings: Findings, provenance: Mapping[str, Any]) -> dict[str, A
         "chains": clustering.draws.labels.shape[0],
         "draws": clustering.draws.labels.shape[1],
         "worst_rhat": max(filter(None, rhats), default=None),
-        "worst_split": max(filter(None, halves), default=None),
         "k_interval": chains.k_interval(findings.traces["k"]),
         "sure": SURE,
         "unsure": int((clustering.certainty < SURE).sum()),
@@ -137,7 +142,7 @@ def _tree_data(layout: Layout) -> dict[str, Any]:
         "merges": layout.tree.merges.tolist(),
         "spans": layout.spans.tolist(),
         "sizes": (layout.edges[last + 1] - layout.edges[first]).tolist(),
-        "names": [shorten(name, 200) for name in layout.names],
+        "names": [abridge(name, 200) for name in layout.names],
         "support": [f"{support:.2f}" for support in layout.tree.support],
         "ids": [layout.ids[a] for a in layout.leaves],
     }

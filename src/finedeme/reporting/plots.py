@@ -1,8 +1,8 @@
 """The figures, for use from Python. Each draws on `ax`, or on a new figure, and returns the Axes.
 
 `labels` maps sample names to known groups. `order` lists labels, population ids or samples to
-put first, as far as the tree allows. Names and keys lie outside the Axes, as tick labels do, so
-save with `bbox_inches="tight"`.
+put first, as far as the tree allows. Names and keys lie outside the Axes, as tick labels do:
+leave them room, or save with `bbox_inches="tight"`.
 """
 
 from collections.abc import Mapping, Sequence
@@ -23,7 +23,10 @@ def _axes(ax: Axes | None, inches: tuple[float, float]) -> Axes:
         return ax
     from matplotlib import pyplot
 
-    return pyplot.figure(figsize=inches).add_axes((0, 0, 1, 1))
+    left, bottom, right, top = 1.5, 0.9, 2.6, 0.3  # inches for names and keys
+    width, height = left + inches[0] + right, bottom + inches[1] + top
+    place = left / width, bottom / height, inches[0] / width, inches[1] / height
+    return pyplot.figure(figsize=(width, height)).add_axes(place)
 
 
 def _heat_map(

@@ -138,17 +138,16 @@ def _convergence(findings: Findings) -> Table:
     def row(name: str, trace: Array) -> Sequence[Any]:
         if np.ptp(trace) == 0:
             return chains.QUANTITIES[name], None, None, "the same in every draw"
-        note = "R-hat needs two chains" if len(trace) == 1 and rhat.get(name) is None else ""
-        return chains.QUANTITIES[name], rhat.get(name), ess.get(name), note
+        return chains.QUANTITIES[name], rhat.get(name), ess.get(name), ""
 
-    columns = {"quantity": TEXT, "R-hat": ".4g", "effective draws": ",.0f", "note": TEXT}
+    columns = {"quantity": TEXT, "R-hat": "#.4g", "effective draws": ",.0f", "note": TEXT}
     return _table(columns, (row(*item) for item in findings.traces.items()))
 
 
 def _chains(findings: Findings) -> Table:
     draws, k = findings.clustering.draws, findings.traces["k"]
     columns = {"chain": "d", "draws": "d", "mean K": ".2f", "mean log posterior": ",.1f"}
-    columns |= {"best log posterior": ",.1f", "split R-hat": ".4g"}
+    columns |= {"best log posterior": ",.1f", "split R-hat": "#.4g"}
     rows = (
         (
             number + 1,
@@ -178,9 +177,14 @@ def _inflation(findings: Findings) -> Table:
         k = len(np.unique(other))
         cut = layout.groups(int(np.clip(k, layout.fewest, layout.k)))
         held = sum(fate.word == "holds" for fate in findings.fates[factor])
-        return factor, k, held, artefacts.adjusted_rand(cut, other)
+        cuts = range(min(k, layout.k), layout.fewest, -1)
+        main = next(
+            (n for n in cuts if artefacts.stay_apart(layout.groups(n), other)), layout.fewest
+        )
+        return factor, k, held, main, artefacts.adjusted_rand(cut, other)
 
     columns = {"c times": "g", "K": "d", "populations that hold": "d"}
+    columns |= {"main groups that hold": "d"}
     return _table(columns | {"agreement with the tree": ".2f"}, map(row, findings.inflated))
 
 

@@ -132,7 +132,8 @@ const finedeme = (() => {
     const line = document.getElementById("cut-line");
     if (line) {
       const forks = [line.ownerSVGElement.width.baseVal.value, ...all(".tree text").map((text) => +text.getAttribute("x")), 0];
-      for (const end of ["x1", "x2"]) line.setAttribute(end, made ? (forks[made] + forks[made + 1]) / 2 : forks[0] - 2);
+      for (const end of ["x1", "x2"]) line.setAttribute(end, (forks[made] + forks[made + 1]) / 2);
+      line.toggleAttribute("hidden", made === 0);
       document.getElementById("cut-option").textContent = k;
     }
   }
