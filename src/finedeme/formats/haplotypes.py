@@ -57,7 +57,7 @@ class Source(NamedTuple):
 
 def block_length(haplotypes: int) -> int:
     """Sites in a block that stays in the processor's cache."""
-    return max(16, (1 << 18) // haplotypes)
+    return min(max(16, (1 << 18) // haplotypes), 1024)
 
 
 def chromosome_key(name: str) -> str:
