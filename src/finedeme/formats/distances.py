@@ -36,7 +36,8 @@ def find_distances(chromosomes: Sequence[Chromosome], tracks: Sequence[Track]) -
     named: dict[str | None, list[Track]] = {}
     for track in tracks:
         named.setdefault(track.chromosome or named_chromosome(track.path), []).append(track)
-    morgans, unmapped, beyond = [], [], 0
+    morgans: list[Floats] = []
+    unmapped, beyond = [], 0
     for chromosome in chromosomes:
         source, positions = chromosome.source, chromosome.positions
         if tracks:

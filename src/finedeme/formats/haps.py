@@ -96,7 +96,7 @@ def _sites(path: FilePath, samples: int) -> Iterator[_Site]:
 
 def _blocks(path: FilePath, samples: int) -> Iterator[Block]:
     for chromosome, run in groupby(_sites(path, samples), lambda site: site.chromosome):
-        while sites := list(islice(run, block_length(2 * samples))):  # noqa: B031
+        while sites := list(islice(run, block_length(2 * samples))):
             codes = bytearray().join(site.codes for site in sites)
             calls = np.frombuffer(codes, np.int8).reshape(len(sites), samples, 2)
             unphased = None

@@ -119,7 +119,7 @@ def _from_values(rows: list[Row], path: FilePath) -> _Layout:
             case 4 | 6, 3:
                 return _Layout(3, 2, 0)
     raise InputError(
-        "not a known layout of genetic map; a header such as `chr pos cM` says which column is which",
+        "not a known layout of map; a header such as `chr pos cM` says which column is which",
         path,
         rows[0].line,
     )
@@ -147,7 +147,7 @@ def _columns(
     tables: dict[str | None, array[float]] = defaultdict(lambda: array("d"))
     for name, numbers in spelled.items():
         tables[name and chromosome_key(name)].extend(numbers)
-    columns = {}
+    columns: dict[str | None, tuple[Floats, Floats, Floats]] = {}
     for name, numbers in tables.items():
         if numbers:
             table = np.frombuffer(numbers).reshape(-1, 3)

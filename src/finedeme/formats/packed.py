@@ -15,7 +15,7 @@ from finedeme.arrays import Array, Ints
 class Packed:
     """Sites x samples x copies, as planes of bits. `np.asarray` unpacks it."""
 
-    planes: Ints
+    planes: Array
     """Sites x planes x bytes."""
     lowest: int
     samples: int

@@ -40,13 +40,13 @@ def open_sources(
     inputs: Sequence[Input], formats: Sequence[str], ids: FilePath | None, ploidy: int | None
 ) -> tuple[list[Source], tuple[str, ...]]:
     """The inputs, and the samples to read from all of them, in the first one's order."""
-    listed = read_ids(ids) if ids else None
+    listed = [entry.name for entry in read_ids(ids)] if ids else None
     sources = []
     for number, (data, kind) in enumerate(zip(inputs, formats, strict=True), 1):
         if isinstance(data, Haplotypes):
             sources.append(open_haplotypes(data, number, ploidy))
         elif kind == "phase":
-            sources.append(open_phase(data, listed and [entry.name for entry in listed], ploidy))
+            sources.append(open_phase(data, listed, ploidy))
         else:
             sources.append(open_haps(data) if kind == "haps" else open_genotype_vcf(data))
         check_names(sources[-1].names, sources[-1].origin)
@@ -56,8 +56,9 @@ def open_sources(
         lacking = set(names) - set(source.names)
         if lacking or (not ids and len(source.names) > len(names)):
             raise InputError(
-                f"its {len(source.names)} samples are not the {len(names)} of {ids or first.origin}:"
-                f" {_difference(source.names, names)}. --ids can pick those that all files share",
+                f"its {len(source.names)} samples are not the {len(names)} of"
+                f" {ids or first.origin}: {_difference(source.names, names)}. "
+                "--ids can pick those that all files share",
                 source.origin,
             )
     return sources, names

@@ -20,6 +20,8 @@ CELLS_PER_SITE = 6_000
 """One site is fitted for this many sites x haplotypes, which keeps to a tenth of the painting."""
 OUTLYING = 3.5
 """Robust standard deviations of log likelihood."""
+LEAST_OUTLYING = 150.0
+"""Nats: the cost of some ten jumps, which chance gives where chunks are few."""
 _PROBE, _LONGEST_STEP, _TOLERANCE, _MOST_STEPS = 0.3, 2.5, 0.03, 25
 
 
@@ -27,7 +29,7 @@ class Fit(NamedTuple):
     ne: float
     mu: float
     chunk_rate: float
-    """The jumps that a typical haplotype makes for each varying site."""
+    """The jumps that a haplotype makes, on average, for each varying site."""
 
 
 class _Sample:
@@ -61,7 +63,7 @@ def fit_parameters(genome: Genome, ne: float | None, mu: float | None) -> Fit:
         raise InputError("too few data: no two varying sites lie apart on one chromosome")
     if ne is None or mu is None:
         ne_range = np.array([ne, ne] if ne else [0.1 / morgans, 10 * sample.sites / morgans])
-        bounds = np.log([ne_range, [mu, mu] if mu else MU_RANGE])
+        bounds = np.log(np.array([ne_range, (mu, mu) if mu else MU_RANGE]))
         start = np.log([ne or 0.02 * sample.sites / morgans, mu or 1e-3])
         best = _maximise(
             lambda at: sample.each(Sweep.log_likelihood, *np.exp(at)), start, bounds, sample.typed
@@ -70,7 +72,7 @@ def fit_parameters(genome: Genome, ne: float | None, mu: float | None) -> Fit:
         fitted_ne, fitted_mu = (float(f"{value:.3g}") for value in np.exp(best))
         ne, mu = ne or fitted_ne, mu or fitted_mu
     chunks = sample.each(lambda sweep: sweep.paint().counts.sum(axis=1), ne, mu)
-    jumps = float(np.median(chunks)) - 1 - np.sum(~linked)
+    jumps = float(np.mean(chunks)) - 1 - np.sum(~linked)
     return Fit(ne, mu, float(max(jumps, 0) / max(linked.sum(), 1)) if linked.any() else 0.0)
 
 
@@ -114,7 +116,7 @@ def _maximise(
     kept = None
     for _ in range(_MOST_STEPS):
         centre = log_likelihoods(at)
-        kept = _typical(centre / typed) if kept is None else kept
+        kept = _typical(centre / typed * typed.max()) if kept is None else kept
         step = np.zeros(2)
         for axis in np.flatnonzero(bounds[:, 0] < bounds[:, 1]):
             shift = _PROBE * (np.arange(2) == axis)
@@ -133,4 +135,6 @@ def _typical(scores: Floats) -> Bools:
     """All but the few, if any, that the panel explains far worse than the others."""
     middle = np.median(scores)
     spread = 1.4826 * np.median(np.abs(scores - middle))
-    return scores >= min(middle - OUTLYING * spread, np.sort(scores)[len(scores) // 6])
+    return scores >= min(
+        middle - max(OUTLYING * spread, LEAST_OUTLYING), np.sort(scores)[len(scores) // 6]
+    )

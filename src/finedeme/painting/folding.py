@@ -148,8 +148,8 @@ def _copy(source: Array, target: Array) -> None:
 
 @kernel
 def _split_by_allele(alleles: Array, groups: Array, table: Array, pairs: Array) -> int:
-    for code in range(256):
-        table[code] = -1
+    for slot in range(256):
+        table[slot] = -1
     size = 0
     for donor in range(len(alleles)):
         code = np.uint8(alleles[donor] + 1)

@@ -3,7 +3,6 @@
 Any way of painting around the gaps makes a poorly genotyped batch a population of its own.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -47,21 +46,17 @@ def _fill_some(task: _Task) -> Ints:
     painter = Painter(task.panel.get())
     alleles = task.alleles.get().take(task.haplotypes, axis=1)
     for batch in batches(len(task.haplotypes)):
-        job = partial(_fill_batch, seed=int(task.haplotypes[batch.start]))
-        filled = painter.run(job, alleles[:, batch], task.owners[batch], task.fit.ne, task.fit.mu)
+        filled = painter.run(
+            _fill_batch, alleles[:, batch], task.owners[batch], task.fit.ne, task.fit.mu
+        )
         alleles[:, batch] = filled[:, : batch.stop - batch.start]
     return alleles
 
 
-def _fill_batch(sweep: Sweep, seed: int) -> Ints:
+def _fill_batch(sweep: Sweep) -> Ints:
     batch = sweep.batch
     sums = lane_rows(SUMS * len(batch.table) // BACKWARD_ROWS, sweep.dtype)
     alleles = batch.alleles.copy()
-    draws = np.random.default_rng(seed).integers(-128, 128, alleles.shape, np.int8)
-    import os
-
-    if os.environ.get("MODE"):
-        draws[:] = 0
     for begin, end in sweep.backwards():
-        impute(sweep.forest, sweep.model, batch, sweep.regions, begin, end, sums, draws, alleles)
+        impute(sweep.forest, sweep.model, batch, sweep.regions, begin, end, sums, alleles)
     return alleles

@@ -14,7 +14,6 @@ from finedeme.painting.lanes import (
     flush_denormals,
     if_equal,
     if_less,
-    load_bytes,
     numbers,
     restore_mode,
     vectors,
@@ -41,9 +40,9 @@ SUMS = 4
 @entry
 def impute(
     forest: Forest, model: Model, batch: Batch, regions: Regions, begin: int, end: int,
-    sums: Array, draws: Array, alleles: Array,
+    sums: Array, alleles: Array,
 ) -> None:  # fmt: skip
-    """Fill in the missing `alleles` of a segment, by the posterior's quantiles in `draws`.
+    """Give each missing one of a segment's `alleles` its likeliest value.
 
     No two nodes of one root may share a SLOT.
     """
@@ -69,7 +68,7 @@ def impute(
             here = vectors(sums, SUMS * node[SLOT])
             if node[LEFT] < 0:
                 site, leaf = node[START], vectors(batch.table, BACKWARD_ROWS * node[SLOT])
-                here[0] = _draw(here, size, parts, leaf, load_bytes(here, draws, site))
+                here[0] = _likeliest(here, size, parts, leaf)
                 for lane in range(LANES):
                     if alleles[site, lane] < 0:
                         alleles[site, lane] = sums[SUMS * node[SLOT], lane]
@@ -110,16 +109,13 @@ def _hand_down(
 
 
 @inner
-def _draw(sums: Any, size: int, parts: Any, leaf: Any, draw: Any) -> Any:
-    """The allele at quantile (draw + 128.5) / 256 of the posterior; -1 if no donor has one."""
-    total = filled(sums, 0)
+def _likeliest(sums: Any, size: int, parts: Any, leaf: Any) -> Any:
+    """The allele of the greatest posterior; -1 if no donor has one."""
+    best, allele = filled(sums, 0), filled(sums, -1)
     for group in range(size):
-        row, via = SUMS * group, BACKWARD_ROWS * group
         if parts[2 * group]:
-            total += leaf[via + A] * sums[row + BOTH] + leaf[via + C] * sums[row + BACKWARD]
-        sums[row + BOTH] = total
-    target, allele = total * (draw + 128.5) / 256, filled(sums, -1)
-    for group in range(size - 1, -1, -1):
-        if parts[2 * group]:
-            allele = if_less(target, sums[SUMS * group + BOTH], parts[2 * group] - 1, allele)
+            row, via = SUMS * group, BACKWARD_ROWS * group
+            posterior = leaf[via + A] * sums[row + BOTH] + leaf[via + C] * sums[row + BACKWARD]
+            allele = if_less(best, posterior, parts[2 * group] - 1, allele)
+            best = if_less(best, posterior, posterior, best)
     return allele

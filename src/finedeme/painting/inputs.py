@@ -108,7 +108,7 @@ def _formats(inputs: Sequence[Input], options: PaintOptions) -> list[str]:
         if kind is None:
             assert not isinstance(data, Haplotypes)
             raise InputError(
-                "not recognised as VCF, BCF, haps, phase, PLINK .bed or RAD loci; --format says which",
+                "not recognised as VCF, BCF, haps, phase, PLINK .bed or RAD loci; see --format",
                 data,
             )
         formats.append(kind)

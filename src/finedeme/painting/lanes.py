@@ -7,12 +7,14 @@ of the array that a value was loaded from; a plain number in an expression is co
 
 import operator
 import platform
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from finedeme.arrays import Array
 
@@ -20,6 +22,9 @@ LANES = 16
 _INT32 = ir.IntType(32)
 _FLUSH_TO_ZERO = 0x8040
 _X86 = platform.machine().lower() in ("x86_64", "amd64")
+
+# An intrinsic's first parameter is Numba's typing context, which callers do not pass.
+intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 
 def lane_rows(count: int, dtype: Any) -> Array:

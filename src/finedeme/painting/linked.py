@@ -29,7 +29,7 @@ class Panel(NamedTuple):
     morgans: Floats
     """From each site to the next; infinite at a break."""
     owners: Ints
-    """The sample of each donor haplotype."""
+    """The sample of each donor haplotype, in order."""
     columns: Ints
     """The column that each counts toward."""
     width: int
@@ -46,7 +46,8 @@ class Sweep:
     def __init__(self, panel: Panel, dtype: Any) -> None:
         self.panel, self.forest, self.dtype = panel, panel.forest, dtype
         nodes, roots = self.forest.nodes, self.forest.roots
-        donors, width = len(panel.owners), panel.width
+        self.donors = donors = len(panel.owners)
+        width = panel.width
         rows = np.arange(len(roots)) * donors + 2 * nodes[roots, START]
         segment = rows // max(SEGMENT_BYTES // (LANES * 4), 32 * donors)
         cuts = [0, *(np.flatnonzero(np.diff(segment)) + 1).tolist(), len(roots)]
@@ -92,14 +93,14 @@ class Sweep:
         self.batch.alleles[:, : len(owners)] = alleles
         self.batch.alleles[:, len(owners) :] = alleles[:, -1:]
         lanes = owners[np.minimum(np.arange(LANES), len(owners) - 1)]
-        self.others = self.panel.owners[:, None] != lanes
+        own = np.searchsorted(self.panel.owners, [lanes, lanes + 1])
         self.batch.state[kernels.OWNER] = lanes
-        self.batch.state[kernels.PRIOR] = 1 / self.others.sum(axis=0)
+        self.batch.state[kernels.PRIOR] = 1 / (self.donors - own[1] + own[0])
         self.batch.state[kernels.OPEN] = np.where(np.arange(LANES) < len(owners), 0, -np.inf)
 
     def forwards(self) -> Iterator[tuple[int, int]]:
         """Run the forward pass, pausing after each segment."""
-        values, donors = self.batch.forward, len(self.others)
+        values, donors = self.batch.forward, self.donors
         values[:donors] = 0  # the first site is a certain jump
         for begin, end in self.segments:
             kernels.forward(self.forest, self.model, self.batch, begin, end)
@@ -109,9 +110,9 @@ class Sweep:
 
     def backwards(self) -> Iterator[tuple[int, int]]:
         """The segments from last to first, each ready for the caller to run `backward` on."""
-        batch, donors = self.batch, len(self.others)
+        batch, donors = self.batch, self.donors
         starts = [batch.forward[:donors].copy() for _ in self.forwards()]
-        batch.backward[:] = self.others
+        np.not_equal(self.model.owners[:, None], batch.state[kernels.OWNER], out=batch.backward)
         batch.state[kernels.RESCALE :] = 1
         for array in (batch.counts, batch.lengths, *self.regions):
             array[:] = 0

@@ -20,9 +20,9 @@ from finedeme.painting.pieces import paint_pieces
 from finedeme.painting.shards import Shard
 from finedeme.runtime import Runtime
 
-REGION_SIZES = (100, 70, 50, 35, 25, 18, 12, 8)
-WANTED_REGIONS = 8
-FEWEST_REGIONS = 4
+REGION_SIZES = (100, 50, 25, 12, 6, 3, 2, 1)
+WANTED_REGIONS = 20
+FEWEST_REGIONS = 8
 POOREST = 0.5
 """A sample is set aside when typed at less than this share of the median sample's sites."""
 
@@ -85,7 +85,7 @@ def make_plan(
 
     fit = fit_parameters(genome, 1.0 if options.unlinked else options.ne, options.mu)
     region = _region_size(genome, fit, options.region_chunks) if needs_c else options.region_chunks
-    fitted = [name for name in ("ne", "mu") if getattr(options, name) is None]
+    fitted = [name for name in ("ne", "mu", "region_chunks") if getattr(options, name) is None]
     region = region or REGION_SIZES[0]
     details |= {"ne": fit.ne, "mu": fit.mu, "fitted": fitted, "region_chunks": region}
     details["data"] = _digest(genome)
@@ -147,20 +147,20 @@ def _region_size(genome: Genome, fit: Fit, given: float | None) -> float:
     )
 
     def regions(size: float) -> float:
-        return float(ploidy @ np.floor(chunks / size))
+        return float(ploidy @ np.maximum(chunks / size - 0.5, 0))  # half a region is left over
 
     if given:
-        if regions(given / 1.5) >= 2:  # the estimate is rough, so only the hopeless are refused
+        if regions(given) >= 1:  # the estimate is rough, so only the hopeless are refused
             return given
         need = f"two regions of --region-chunks {given:g}"
     else:
         enough = (size for size in REGION_SIZES if regions(size) >= WANTED_REGIONS)
         if regions(size := next(enough, REGION_SIZES[-1])) >= FEWEST_REGIONS:
             return size
-        need = f"at least {FEWEST_REGIONS} regions of {size} in each sample"
+        need = f"each sample to change donors at least {FEWEST_REGIONS} times"
     raise InputError(
-        f"too few data for an honest c: a haplotype has about {chunks.sum():.0f} chunks in all"
-        f" ({chunks.max():.0f} on its longest chromosome), and c needs {need}."
+        f"too few data for an honest c: a haplotype has about {chunks.sum() + len(chunks):.0f} chunks in all"
+        f" ({chunks.max() + 1:.0f} on its longest chromosome), and c needs {need}."
         " Give more of the genome"
     )
 

@@ -11,7 +11,7 @@ import numpy as np
 from finedeme.coancestry import Coancestry, RelatedPair
 from finedeme.errors import InputError
 from finedeme.formats.files import FilePath, atomic_write, open_bytes
-from finedeme.painting.regions import Totals, c_factor
+from finedeme.painting.regions import Totals, measure_inflation
 
 FORMAT_VERSION = 1
 
@@ -39,22 +39,28 @@ class Shard:
 
 def to_coancestry(shard: Shard) -> Coancestry:
     """The result, from a shard that holds every recipient."""
-    c = c_factor(shard.totals, square=shard.groups is None)
-    if c is None:
+    inflation = measure_inflation(shard.totals, square=shard.groups is None)
+    if inflation is None:
         raise InputError(
             f"too few data for c: no sample has two regions of {shard.details['region_chunks']:g}"
             " chunks that differ. Give more of the genome, or a smaller --region-chunks"
         )
+    counts = shard.totals.counts.astype(float)
+    details = shard.details | {
+        "regions": float(np.median(shard.totals.regions)),
+        "c_by_pairs": inflation.by_pairs,
+    }
+    chosen = "region_chunks" in details["fitted"]
     return Coancestry(
         names=shard.recipients,
-        counts=shard.totals.counts.astype(float),
-        c=c,
+        counts=counts,
+        c=inflation.for_sparsity(float(counts.mean())) if chosen else inflation.by_pairs,
         donors=shard.groups,
         lengths=shard.totals.lengths.astype(float),
         missingness=np.array(shard.missingness),
         set_aside=shard.set_aside,
         related=shard.related,
-        details=shard.details | {"regions": float(np.median(shard.totals.regions))},
+        details=details,
     )
 
 
