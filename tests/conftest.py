@@ -1,4 +1,5 @@
 import importlib
+import os
 import sys
 from pathlib import Path
 
@@ -24,3 +25,11 @@ def reference(shared):
     """Imports a module of ../shared/reference by name."""
     sys.path.append(str(shared / "reference"))
     return importlib.import_module
+
+
+@pytest.fixture(scope="session")
+def peers():
+    """The folder of the older programs, which the PEERS variable names."""
+    if not os.environ.get("PEERS"):
+        pytest.skip("needs the older programs in $PEERS")
+    return Path(os.environ["PEERS"])

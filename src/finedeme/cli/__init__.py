@@ -1,5 +1,7 @@
 """The command line: a thin layer on the Python API, which each command imports when it runs."""
 
+import atexit
+import gc
 import os
 from typing import Any
 
@@ -19,6 +21,9 @@ class _Main(click.Group):
         # Set before NumPy loads: we bring our own threads, and idle ones of BLAS's cost CPU time.
         for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
             os.environ[variable] = "1"
+        # Searching the objects of Numba and SciPy for cycles would take a fifth of a small run.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
         again = "Finished work is kept; give the same command again to resume."
         try:
             return super().invoke(ctx)

@@ -180,10 +180,10 @@ def _name_axes(
     height, width = values.shape
     columns = header.filled if header else []
     first = [parse_number(lead) for lead in leads]
-    if None not in first and not (columns and columns[0].lower() in ("", "recipient")):
-        if height == width + 1 and len(columns) in (0, height):
-            names = columns or [f"IND{number + 1}" for number in range(height)]
-            return names, names, np.column_stack([np.array(first), values])
+    cornered = columns and columns[0].lower() in ("", "recipient")
+    if None not in first and not cornered and height == width + 1 and len(columns) in (0, height):
+        names = columns or [f"IND{number + 1}" for number in range(height)]
+        return names, names, np.column_stack([np.array(first), values])
     if header is None:
         if height != width:
             cause = f"{height} rows of {width} values, and no header; is the file cut off?"

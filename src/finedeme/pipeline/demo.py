@@ -20,7 +20,7 @@ def demo(out: FilePath, **options: Unpack[keywords.Running]) -> Result:
     with folder.locked():
         folder.claim([Stage("inputs", {}, INPUTS)], [], bool(options.get("overwrite")))
         if not (genotypes.exists() and labels.exists()):
-            simulation = simulate()
+            simulation = simulate(drift=0.7)
             write_vcf(genotypes, simulation.chromosomes)
             with atomic_write(labels) as file:
                 file.write("sample\tpopulation\n")

@@ -90,7 +90,7 @@ def extract(
 ) -> None:
     model = model_for(options, matrix.names)
     old = old_runs.read_states(states, matrix, model)
-    labels = old.labels[old.best]
+    labels = old.labels[-1 if what in ("X", "X2") else old.best]  # as the older program chooses
     if what == "meancoincidence":
         from finedeme.clustering.coincidence import coincidence
 

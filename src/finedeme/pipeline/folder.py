@@ -144,7 +144,8 @@ class Folder:
                 kept[stage.name] = {"key": key, "outputs": stage.outputs}
             stages = kept
         write_json(self.state / "job.json", {"stages": stages})
-        for stage in wanted:  # what a killed run left half written
+        self.remove(list(self.state.glob("*.partial")))  # what a killed run left half written
+        for stage in wanted:
             for pattern in map(Path, stage.outputs):
                 self.remove(self.files([str(pattern.with_name(f".{pattern.name}.*.partial"))]))
             for pattern_text in ("*.partial", "*.shared"):

@@ -1,6 +1,7 @@
 """The public keywords, turned into the clustering's own terms for a given set of samples."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -52,6 +53,8 @@ def model_for(
     options: Mapping[str, Any], names: Sequence[str], set_aside: Sequence[str] = ()
 ) -> Model:
     """Forced groups go on without any members that the painter has `set_aside`."""
+    if not 0 < options.get("c", 1) < math.inf:
+        raise InputError(f"--c, the variance inflation, must be above 0, not {options['c']}")
     force = options.get("force", {})
     if is_path(force):
         groups = samples.read_force(force, [*names, *set_aside])

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from finedeme import reporting
 from finedeme.clustering.result import Clustering
 from finedeme.coancestry import Coancestry
 from finedeme.errors import InputError
@@ -20,9 +19,10 @@ from finedeme.pipeline.folder import Folder, Stage, among
 from finedeme.pipeline.result import Result
 from finedeme.pipeline.session import check_room
 from finedeme.pipeline.sources import Source
+from finedeme.reporting import OUTPUTS
 from finedeme.runtime import Runtime
 
-REPORT = Stage("report", {}, getattr(reporting, "OUTPUTS", ("report.html",)))
+REPORT = Stage("report", {}, OUTPUTS)
 
 # Bytes for each cell of the matrix, at the least.
 _PAINTING_MEMORY, _CLUSTERING_MEMORY, _DISK = 24, 16, 16
