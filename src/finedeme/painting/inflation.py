@@ -48,12 +48,16 @@ def estimate(counts: Floats, probe: Ints, noise: Noise, gaps: float) -> Inflatio
     """The factors of c for a matrix whose noise was measured on the samples `probe`."""
     n = len(counts)
     bare = Inflation(noise.variance * n * (n - 1) / float(counts.sum()), noise.linkage, gaps, 1.0)
-    broad = margin.for_broad_splits(noise.spectrum_skew * math.sqrt(noise.linkage))
-    limit = margin.within_chance(
-        noise.entry_skew * noise.linkage, noise.spectrum_skew * noise.linkage
+    # Linkage that the blocks miss hides skew too, and more so where its strength is uneven.
+    entry_skew, spectrum_skew = (
+        noise.linkage * noise.entry_skew,
+        noise.linkage * noise.spectrum_skew,
     )
-    variance = noise.variance * noise.linkage * gaps
-    narrow = margin.c_for_chance_groups(counts, probe, variance, limit * bare.c) / bare.c
+    broad = margin.for_broad_splits(spectrum_skew)
+    # Two poor samples share fewer loci than either does with the rest.
+    limit = margin.within_chance(entry_skew, spectrum_skew) * math.sqrt(gaps)
+    groups = margin.ChanceGroups(counts, probe, noise.variance * noise.linkage * gaps)
+    narrow = groups.c_that_holds(margin.largest_group(noise.linkage), limit * bare.c) / bare.c
     if narrow > broad:
         main = margin.c_of_main_split(counts) / bare.c
         if main * math.sqrt(gaps) > broad:  # real structure: better a stray pair than to lose it

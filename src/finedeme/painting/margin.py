@@ -2,10 +2,11 @@
 
 With normal noise the bare variance would just keep one population whole. Real noise has two
 more ways to split it: directions in which many samples vary together, when loci are few for the
-sample size, and pairs or trios that happen to share rare alleles or one long haplotype.
+sample size, and a few samples that happen to share rare alleles or one long haplotype.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,8 +30,13 @@ def for_broad_splits(spectrum_skew: float) -> float:
 
 
 def within_chance(entry_skew: float, spectrum_skew: float) -> float:
-    """The margin that the most alike pair or trio of a single population seldom needs more than."""
+    """The margin that the most alike few of a single population seldom needs more than."""
     return (1 + max(entry_skew, 3 * spectrum_skew, 0)) ** 2
+
+
+def largest_group(linkage: float) -> int:
+    """Independent loci throw up chance pairs and trios; a shared haplotype can join more."""
+    return 3 if linkage < 1.15 else 6
 
 
 def c_of_main_split(counts: Floats) -> float:
@@ -60,42 +66,48 @@ def _cost(size: int, n: int) -> float:
     return math.lgamma(n) - math.lgamma(size) - math.lgamma(n - size) + OCCAM
 
 
-def c_for_chance_groups(counts: Floats, probe: Ints, variance: float, limit: float) -> float:
-    """The least c at which no pair or trio splits off, among those that `limit` would hold.
+class ChanceGroups(NamedTuple):
+    """The small groups of a matrix that are most alike."""
 
-    Groups that even a c of `limit` cannot hold are real, and do not count.
-    """
-    n = len(counts)
-    if n < 6:
-        return 0.0
-    everyone, partners = np.arange(n), counts.argmax(axis=1)
-    pairs = np.column_stack([everyone, partners])
-    needs = _needs(counts, pairs, probe, variance)
-    order = np.argsort(-needs, kind="stable")
-    seeds = order[needs[order] <= limit][:SEEDS]
-    pairs, needs = pairs[seeds], needs[seeds]
+    counts: Floats
+    probe: Ints
+    """Samples spread over the whole matrix."""
+    variance: float
 
-    closeness = counts[pairs[:, 0]] + counts[pairs[:, 1]]
-    np.put_along_axis(closeness, pairs, -np.inf, axis=1)
-    trios = np.column_stack([pairs, closeness.argmax(axis=1)])
-    needs = np.maximum(needs, _needs(counts, trios, probe, variance))
-    return float(needs[needs <= limit].max(initial=0))
+    def c_that_holds(self, largest: int, limit: float) -> float:
+        """The least c at which no group of up to `largest` splits off.
 
+        Groups that even a c of `limit` cannot hold are real, and do not count.
+        """
+        counts, n = self.counts, len(self.counts)
+        if n < 6:
+            return 0.0
+        groups = np.column_stack([np.arange(n), counts.argmax(axis=1)])
+        needs = self._needs(groups)
+        order = np.argsort(-needs, kind="stable")
+        seeds = order[needs[order] <= limit][:SEEDS]
+        groups, needs = groups[seeds], needs[seeds]
+        while groups.shape[1] < min(largest, n // 2):
+            closeness = counts[groups].sum(axis=1)
+            np.put_along_axis(closeness, groups, -np.inf, axis=1)
+            groups = np.column_stack([groups, closeness.argmax(axis=1)])
+            needs = np.maximum(needs, self._needs(groups))
+        return float(needs[needs <= limit].max(initial=0))
 
-def _needs(counts: Floats, groups: Ints, probe: Ints, variance: float) -> Floats:
-    """For each group, the c at which leaving its population gains just what it costs."""
-    n, size = len(counts), groups.shape[1]
-    cells = size * (size - 1)
-    inside = counts[groups[:, :, None], groups[:, None, :]].sum(axis=(1, 2)) / cells
+    def _needs(self, groups: Ints) -> Floats:
+        """For each group, the c at which leaving its population gains just what it costs."""
+        counts, size = self.counts, groups.shape[1]
+        cells = size * (size - 1)
+        inside = counts[groups[:, :, None], groups[:, None, :]].sum(axis=(1, 2)) / cells
 
-    # The level of the group's own population: its closest outsiders, less what noise gives them.
-    outside = sum(counts[member[:, None], probe] for member in groups.T) / size
-    members = (groups[:, :, None] == probe).any(axis=1)
-    mean = np.mean(outside, axis=1, where=~members, keepdims=True)
-    closest = np.quantile(np.where(members, mean, outside), BACKGROUND_QUANTILE, axis=1)
-    background = np.maximum(mean[:, 0], closest - BACKGROUND_Z * math.sqrt(variance / size))
-    background = np.maximum(background, 1e-9)
+        # The level of the group's own population: its closest outsiders, less their noise.
+        outside = counts[groups[:, :, None], self.probe].mean(axis=1)
+        members = (groups[:, :, None] == self.probe).any(axis=1)
+        mean = np.mean(outside, axis=1, where=~members, keepdims=True)
+        closest = np.quantile(np.where(members, mean, outside), BACKGROUND_QUANTILE, axis=1)
+        closest -= BACKGROUND_Z * math.sqrt(self.variance / size)
+        background = np.maximum(np.maximum(mean[:, 0], closest), 1e-9)
 
-    ratio = np.maximum(inside / background, 1)
-    gain = cells * background * (ratio * np.log(ratio) - ratio + 1)
-    return SAFETY * gain / _cost(size, n)
+        ratio = np.maximum(inside / background, 1)
+        gain = cells * background * (ratio * np.log(ratio) - ratio + 1)
+        return SAFETY * gain / _cost(size, len(counts))
