@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import pdist
 
 from finedeme.clustering.options import Model
 from finedeme.clustering.result import Clustering, Draws, Tree
@@ -43,7 +44,7 @@ def clustering_of(coancestry, labels, *, merges=None, outside=(), chains=2, draw
         merges = np.empty((0, 2))
         if k > 1:
             profiles = np.array([coancestry.counts[labels == a].mean(axis=0) for a in range(k)])
-            merges = linkage(profiles, "ward")[:, :2]
+            merges = linkage(pdist(profiles), "ward")[:, :2]
     merges = np.array(merges, dtype=int).reshape(-1, 2)
     drawn = np.tile(labels.astype(np.int16), (chains, draws, 1))
     if (labels == labels[0]).sum() > 1:

@@ -3,15 +3,8 @@
 import numpy as np
 
 from finedeme.arrays import Array, Floats
-from finedeme.clustering.result import Clustering
 
 QUANTITIES = {"log_posterior": "Log posterior", "k": "K", "f": "F", "delta": "delta"}
-
-
-def traces(clustering: Clustering) -> dict[str, Array]:
-    """Chains x draws for each quantity that the draws record."""
-    found = {name: getattr(clustering.draws, name) for name in QUANTITIES}
-    return {name: trace for name, trace in found.items() if np.isfinite(trace).any()}
 
 
 def split_rhat(trace: Floats) -> float | None:

@@ -6,15 +6,17 @@ ask report.js for it.
 
 from typing import Any
 
+import bokeh.models
 import matplotlib
 import numpy as np
-from bokeh import models
 from matplotlib.colors import to_hex
 
 from finedeme.arrays import Array, Floats
 from finedeme.reporting.chains import QUANTITIES
 from finedeme.reporting.relationships import Components
 from finedeme.reporting.scenes import COLOURS, Category, HeatMap, runs
+
+models: Any = bokeh.models  # its type stubs refuse much that the models accept
 
 SIDE = 640
 NAMES_WIDTH = 270
@@ -24,28 +26,28 @@ TRACE_POINTS = 1000
 INK = "#222222"
 
 
-def _plot(width: int, height: int, x: Any, y: Any, **options: Any) -> models.Plot:
+def _plot(width: int, height: int, x: Any, y: Any, **options: Any) -> Any:
     defaults = {"min_border": 2, "toolbar_location": None, "outline_line_color": None}
     size = {"frame_width": width, "frame_height": height}
     return models.Plot(x_range=x, y_range=y, **(size | defaults | options))
 
 
-def _add(plot: models.Plot, glyph: Any, columns: dict[str, Any], **style: Any) -> Any:
+def _add(plot: Any, glyph: Any, columns: dict[str, Any], **style: Any) -> Any:
     source = models.ColumnDataSource(columns)
     return plot.add_glyph(source, glyph(**{name: name for name in columns}, **style))
 
 
-def _segments(plot: models.Plot, lines: Any, **style: Any) -> None:
+def _segments(plot: Any, lines: Any, **style: Any) -> None:
     ends = np.array(lines, dtype=np.float32).reshape(-1, 4).T.copy()
     _add(plot, models.Segment, dict(zip(("x0", "y0", "x1", "y1"), ends, strict=True)), **style)
 
 
-def _tools(plot: models.Plot, renderer: Any, field: str, code: str) -> None:
+def _tools(plot: Any, renderer: Any, code: str) -> None:
     """Drag to zoom, and a tooltip with the text that `code` returns."""
     hover = models.HoverTool(
         renderers=[renderer],
-        tooltips=f'<div style="white-space: pre-line; max-width: 340px">@{field}{{text}}</div>',
-        formatters={f"@{field}": models.CustomJSHover(code=f"return {code}")},
+        tooltips='<div style="white-space: pre-line; max-width: 340px">$x{text}</div>',
+        formatters={"$x": models.CustomJSHover(code=f"return {code}")},
         visible=False,
     )
     zoom = models.BoxZoomTool()
@@ -53,7 +55,7 @@ def _tools(plot: models.Plot, renderer: Any, field: str, code: str) -> None:
     plot.toolbar = models.Toolbar(tools=tools, active_drag=zoom, logo=None)
 
 
-def _name_axis(key: str, side: str, pixels: int) -> models.LinearAxis:
+def _name_axis(key: str, side: str, pixels: int) -> Any:
     arguments = f'"{key}", "{side}"'
     ticks = f"return finedeme.ticks({arguments}, cb_data.start, cb_data.end, {pixels})"
     return models.LinearAxis(
@@ -79,12 +81,12 @@ def _rounded(values: Floats) -> Floats:
     return ((bits + np.uint32(0x100)) & np.uint32(0xFFFFFE00)).view(np.float32)
 
 
-def heat_map(key: str, scene: HeatMap) -> models.Column:
+def heat_map(key: str, scene: HeatMap) -> Any:
     """The tree, the image and the label tracks, on one horizontal range."""
     rows, columns = len(scene.rows.names), len(scene.columns.names)
     width = SIDE if scene.columns.grouped else int(np.clip(40 * columns, 240, SIDE))
     height = width if scene.row_means is None else int(np.clip(24 * rows, 160, SIDE))
-    x = models.Range1d(0, columns, bounds="auto", min_interval=1, name=f"{key}-x")
+    x = models.Range1d(0, columns, bounds="auto", min_interval=1)
     y = models.Range1d(rows, 0, bounds="auto", min_interval=1)
     left = {"min_border_left": 36, "min_border_right": NAMES_WIDTH}
     image = _plot(width, height, x, y, name=key, **left)
@@ -102,7 +104,7 @@ def heat_map(key: str, scene: HeatMap) -> models.Column:
         dh=scene.extent[0],
         color_mapper=colours,
     )
-    _tools(image, renderer, "image", f'finedeme.cell("{key}", value, special_vars)')
+    _tools(image, renderer, f'finedeme.cell("{key}", special_vars)')
     _segments(image, scene.borders, line_color="#777777", line_width=min(0.6, 12 / scene.layout.k))
     image.add_layout(_name_axis(key, "rows", height), "right")
 
@@ -130,10 +132,10 @@ def heat_map(key: str, scene: HeatMap) -> models.Column:
     return models.Column(children=plots)
 
 
-def _framed(width: int, height: int, x_title: str, y_title: str, **options: Any) -> models.Plot:
-    ranges = models.DataRange1d(), models.DataRange1d()
+def _framed(width: int, height: int, x_title: str, y_title: str, **options: Any) -> Any:
+    x, y = models.DataRange1d(), models.DataRange1d()
     borders = {"min_border": 10, "min_border_left": 76, "min_border_right": 16}
-    plot = _plot(width, height, *ranges, outline_line_color="#cccccc", **borders, **options)
+    plot = _plot(width, height, x, y, outline_line_color="#cccccc", **borders, **options)
     for title, place in ((x_title, "below"), (y_title, "left")):
         axis = models.LinearAxis(
             axis_label=title,
@@ -144,7 +146,7 @@ def _framed(width: int, height: int, x_title: str, y_title: str, **options: Any)
     return plot
 
 
-def scatter(pca: Components, axes: tuple[int, int], groups: list[Category]) -> models.Plot:
+def scatter(pca: Components, axes: tuple[int, int], groups: list[Category]) -> Any:
     plot = _framed(400, 400, *map(pca.title, axes), name=f"pca-{axes[0]}", toolbar_location="above")
     n = len(pca.scores)
     colour, shape = np.empty((2, n), dtype=object)
@@ -154,12 +156,12 @@ def scatter(pca: Components, axes: tuple[int, int], groups: list[Category]) -> m
     columns = {"x": x, "y": y, "fill_color": list(colour), "marker": list(shape)}
     size = float(np.clip(110 / np.sqrt(n), 4, 10))
     renderer = _add(plot, models.Scatter, columns, size=size, line_color=INK, line_width=0.3)
-    _tools(plot, renderer, "x", "finedeme.sample(special_vars.index)")
+    _tools(plot, renderer, "finedeme.sample(special_vars.index)")
     plot.tools[-1].limit = 4
     return plot
 
 
-def trace(name: str, values: Array) -> models.Plot:
+def trace(name: str, values: Array) -> Any:
     title = QUANTITIES[name]
     if name == "log_posterior":
         values, title = values - np.nanmax(values), "Log posterior, less its best"

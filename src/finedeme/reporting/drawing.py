@@ -40,7 +40,8 @@ def _points(ax: Axes) -> tuple[float, float]:
 
 
 def _text(ax: Axes, x: float, y: float, text: str, size: float = FONT, **style: Any) -> None:
-    ax.text(x, y, text, fontsize=size, **({"va": "center", "color": INK} | style), **LITERAL)
+    style = {"va": "center", "color": INK, **LITERAL, **style}
+    ax.text(x, y, text, fontsize=size, **style)
 
 
 def _lines(ax: Axes, lines: Any, colour: str = INK, width: float = 0.6, **style: Any) -> None:
@@ -64,7 +65,8 @@ def _spread(side: Side, points: float) -> tuple[float, list[tuple[str, float, fl
     gap = size * LEADING * length / points
     steps = gap * np.arange(len(kept))
     centres = side.centres[kept]
-    places = isotonic_regression(centres - steps).x.clip(0, length - steps[-1]) + steps
+    starts = isotonic_regression(centres - steps).x
+    places = starts.clip(gap / 2, length - gap / 2 - steps[-1]) + steps
     return size, [(side.groups[a], *pair) for a, *pair in zip(kept, centres, places, strict=True)]
 
 

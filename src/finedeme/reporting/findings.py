@@ -28,7 +28,10 @@ class Findings:
 
     @cached_property
     def traces(self) -> dict[str, Array]:
-        return chains.traces(self.clustering)
+        """Chains x draws for each quantity that is recorded. Reference mode has no delta."""
+        names = [name for name in chains.QUANTITIES if self.square or name != "delta"]
+        found = {name: getattr(self.clustering.draws, name) for name in names}
+        return {name: trace for name, trace in found.items() if np.isfinite(trace).any()}
 
     @cached_property
     def totals(self) -> Floats:

@@ -122,8 +122,9 @@ class Layout:
     def titles(self) -> list[str]:
         """Each population's id and name, short enough for an axis."""
         titles = []
-        for identifier, name, size in zip(self.ids, self.names, self.sizes, strict=False):
-            titles.append(f"{identifier} {abridge(name, 30) or f'(n = {size})'}")
+        for a, size in enumerate(self.sizes):
+            unnamed = f"(n = {size})" if size > 1 else self.clustering.names[self.members(a)[0]]
+            titles.append(f"{self.ids[a]} {abridge(self.names[a] or unnamed, 30)}")
         return titles
 
     @cached_property
@@ -172,18 +173,19 @@ class Layout:
 
 
 def _turn(tree: Tree, labels: Ints, rank: Floats) -> Tree:
-    """Put first, at each fork, the side whose ranked samples come earlier on average."""
-    ranked = np.isfinite(rank)
-    weights = np.where(ranked, rank, 0), ranked, np.ones(len(rank))
-    totals = list(np.column_stack([np.bincount(labels, w, tree.k) for w in weights]))
+    """Put first, at each fork, the side whose ranked samples have the earlier median.
+
+    A few strays do not move a median. Between equals, the side with more of itself ranked leads.
+    """
+    ranks = [rank[labels == a] for a in range(tree.k)]
 
     def priority(node: int) -> tuple[float, float]:
-        total, count, size = totals[node]
-        return (total / count, -count / size) if count else (np.inf, 0)
+        known = ranks[node][np.isfinite(ranks[node])]
+        return (np.median(known), -len(known) / len(ranks[node])) if len(known) else (np.inf, 0)
 
     merges = []
     for left, right in tree.merges:
         merges.append(sorted((left, right), key=priority))
-        totals.append(totals[left] + totals[right])
+        ranks.append(np.concatenate([ranks[left], ranks[right]]))
     outside = tuple(sorted(tree.outside, key=priority))
     return Tree(tree.k, np.array(merges, dtype=int).reshape(-1, 2), tree.support, outside)

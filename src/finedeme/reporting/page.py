@@ -154,7 +154,7 @@ def _strips(findings: Findings) -> dict[float, list[tuple[int, int, str]]]:
     for factor, labels in {1: findings.clustering.labels, **findings.inflated}.items():
         ordered = labels[findings.layout.samples].tolist()
         number = {group: index for index, group in enumerate(dict.fromkeys(ordered))}
-        starts = np.flatnonzero(np.diff(ordered, prepend=-1))
+        starts = np.flatnonzero(np.diff(ordered, prepend=-1)).tolist()
         strips[factor] = [
             (start, end, scenes.COLOURS[number[ordered[start]] % len(scenes.COLOURS)])
             for start, end in zip(starts, [*starts[1:], len(ordered)], strict=True)

@@ -78,8 +78,10 @@ def principal_components(coancestry: Coancestry) -> Components:
         vectors, values, _ = np.linalg.svd(centred, full_matrices=False)
     else:
         centred /= np.sqrt(variance)  # ARPACK's tolerance has an absolute floor
-        start = np.random.default_rng(0).normal(size=min(centred.shape)).astype(np.float32)
-        vectors, values, _ = svds(centred, COMPONENTS, ncv=30, tol=0.01, v0=start)
+        start = np.random.default_rng(0).standard_normal(min(centred.shape))
+        vectors, values, _ = svds(
+            centred, COMPONENTS, ncv=30, tol=0.01, v0=np.asarray(start, np.float32)
+        )
         values = values * np.sqrt(variance)
     leading = np.argsort(-values)[:COMPONENTS]
     scores[:, : len(leading)] = vectors[:, leading] * values[leading]

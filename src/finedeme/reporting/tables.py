@@ -117,7 +117,7 @@ def _labels(layout: Layout) -> Table | None:
     row = {label: number for number, label in enumerate(layout.label_order)}
     counts = np.zeros((len(row), layout.k), dtype=int)
     places = layout.place[layout.clustering.labels]
-    np.add.at(counts, ([row[label] for label in layout.labels], places), 1)
+    np.add.at(counts, (np.array([row[label] for label in layout.labels]), places), 1)
     return _matrix("label", layout.label_order, [layout.ids[a] for a in layout.leaves], counts)
 
 

@@ -21,7 +21,7 @@ from finedeme.reporting.layout import Layout
 from finedeme.reporting.page import render_page
 from finedeme.reporting.tables import all_tables, assignments_at, write_table
 
-DPI = 200
+DPI = 300
 
 
 def write_report(

@@ -55,9 +55,11 @@ const finedeme = (() => {
     return `${side.title}: ${names}${side.grouped ? ` in ${range(group)}` : ""}`;
   }
 
-  function cell(key, value, { x, y }) {
+  function cell(key, { x, y }) {
     const map = data.maps[key];
     const [row, column] = [Math.floor(y / map.block[0]), Math.floor(x / map.block[1])];
+    const image = model(key).renderers[0].data_source.data.image[0];
+    const value = image[row * image.shape[1] + column];
     const chunks = map.rowMeans ? ` (${number(value * map.rowMeans[row])} chunks)` : "";
     return [
       describe(map.rows, row, map.block[0]),
