@@ -90,6 +90,7 @@ def test_columns_that_name_no_row_are_donor_groups(read):
         ("a 0 1.5 2", "a 0 1.5 2 7", "line 3: 'a' has 4 values"),
         ("a 0 1.5 2", "a x y 2", "line 3"),
         ("b 3 0 4", "b 3 0 4x", "line 4: '4x'"),
+        ("a 0 1.5 2", "a 0 1.5 2,000", "line 3.*thousands"),
         ("b 3 0 4", "a 3 0 4", "'a' is repeated"),
         ("b 3 0 4", "z 3 0 4", "'z' has no column"),
         ("c 5 6 0\n", "c 5", "line 5.*cut off"),

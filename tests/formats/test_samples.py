@@ -42,6 +42,13 @@ def test_labels_saved_another_way(saved, text):
     assert read_assignments(saved(text), NAMES).tolist() == [0, 1, 1]
 
 
+def test_accents_match_however_they_are_composed(saved):
+    typed = "A\u030asa"
+    assert read_labels(saved(f"{typed},x\n"), ["Åsa"]) == {"Åsa": "x"}
+    assert choose(saved(f"{typed}\n"), ["b", "Åsa"]) == [1]
+    assert read_force(saved(f"A({typed})\n"), ["Åsa"])[0].members == ("Åsa",)
+
+
 def test_labels_that_do_not_match_show_both_sides(saved):
     names = [f"{i}_HG0009{i}" for i in range(1, 9)]
     text = "".join(f"HG0009{i} GBR\n" for i in range(8, 0, -1))

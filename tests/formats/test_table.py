@@ -27,7 +27,7 @@ def test_any_separator_quote_and_line_ending(tmp_path, separator, quote, ending)
         ("A title, with a comma\na b\tx y\nc d\tz\n", ["c d", "z"]),
         ("sample,group\na,1x;2y\nb,1x;2y\n", ["b", "1x;2y"]),
         ("s0\ts1\ts2\nA/C\tA\tA\nA/T\t\t\n", ["A/T", "", ""]),
-        ('a,b\nc,"two\nlines"\n', ["c", "twolines"]),
+        ('a,b\nc,"two\nlines"\n', ["c", "two lines"]),
     ],
 )
 def test_marks_inside_cells_are_not_separators(tmp_path, text, last):

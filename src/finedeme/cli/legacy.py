@@ -130,8 +130,8 @@ def fs(files: tuple[Path, ...], **flags: Any) -> None:
     if extract:
         finestructure.extract(extract, matrix, states[0], out, chosen)
     elif not sampling:
-        best: Any = "best draw" if flags["burn_in"] == 0 else "search"
-        estimate = "concordant" if flags["state"] == 1 else best
+        best = "best draw" if flags["burn_in"] == 0 else "search"
+        estimate: Any = "concordant" if flags["state"] == 1 else best
         finestructure.tree(matrix, data, states[0], out, chosen, estimate)
     else:
         if states and flags["initial"]:

@@ -160,6 +160,10 @@ def _read_body(rows: Iterator[Row], width: int, path: FilePath) -> tuple[list[st
         try:
             values[len(leads)] = cells[1:]
         except ValueError:
+            text = "".join(cells[1:])
+            if "," in text and "." in text:
+                cause = "numbers have both points and commas; save them without thousands marks"
+                raise InputError(cause, path, row.line) from None
             values[len(leads)] = [_parse_cell(cell, row, path) for cell in cells[1:]]
         leads.append(cells[0])
     return leads, values[: len(leads)]

@@ -2,6 +2,8 @@
 
 import difflib
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -16,6 +18,7 @@ from finedeme.formats.table import (
     SAMPLED_LINES,
     Row,
     find_separator,
+    parse_number,
     read_lines,
     read_rows,
 )
@@ -23,7 +26,7 @@ from finedeme.limits import MAX_INDIVIDUALS
 
 _NAME_HEADING = re.compile(r"(sample|ind|indiv|individual|specimen)?(s|i?ids?|names?)?")
 _GROUP_HEADING = re.compile(r"(pop|population|group|label|deme|cluster|assignment)(s|id|name)?")
-_FLAGS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False}
+_FLAGS: dict[object, bool] = {1: True, "true": True, 0: False, "false": False}
 _GROUP = re.compile(r"([^()]*)\(([^()]*)\)")
 
 
@@ -72,8 +75,24 @@ def _is_heading(cell: str, pattern: re.Pattern[str]) -> bool:
     return bool(word and pattern.fullmatch(word))
 
 
-def _table(path: FilePath) -> list[Row]:
-    rows = list(read_rows(path))
+def _plain(text: str) -> str:
+    """One spelling for text that looks the same: Macs and spreadsheets have their own."""
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+
+
+def _speller(known: Collection[str]) -> Callable[[str], str]:
+    """Gives a sample's name as the data spell it."""
+    spelling = {_plain(name): name for name in known}
+    return lambda text: text if text in known else spelling.get(_plain(text), text)
+
+
+def _flag(cell: str) -> bool | None:
+    return _FLAGS.get(cell.lower(), _FLAGS.get(parse_number(cell)))
+
+
+def _table(path: FilePath, known: Collection[str]) -> list[Row]:
+    spell = _speller(known)
+    rows = [Row(r.line, _rejoin(list(map(spell, r.filled)), known)) for r in read_rows(path)]
     if not rows:
         raise InputError("the file is empty", path)
     return rows
@@ -84,10 +103,13 @@ def read_ids(path: FilePath, known: Collection[str] = ()) -> list[Id]:
 
     No row that starts with a `known` name is taken for a title, a header or a comment.
     """
-    rows = [Row(row.line, _rejoin(row.filled, known)) for row in _table(path)]
+    rows = _table(path, known)
     widths = [len(row.cells) for row in rows[len(rows) // 2 :]]
     width = max(set(widths), key=widths.count)
+    populations = Counter(row.cells[1] for row in rows if len(row.cells) > 1)
     while rows and rows[0].cells[0] not in known and _is_title(rows[0].cells, width):
+        if len(rows[0].cells) == 2 and populations[rows[0].cells[1]] > 1:
+            break  # only its flag is left out
         rows.pop(0)
     if rows and not rows[0].cells[0]:  # R and pandas put row numbers under a blank corner
         rows = [Row(row.line, row.cells[1:]) for row in rows[1:] if len(row.cells) > 1]
@@ -97,9 +119,9 @@ def read_ids(path: FilePath, known: Collection[str] = ()) -> list[Id]:
     ids = []
     for row in rows:
         name, population, flag = [*row.cells, "", ""][:3]
-        if flag and flag.lower() not in _FLAGS:
+        if flag and _flag(flag) is None:
             raise InputError(f"the third column must be 1 or 0, not {flag!r}", path, row.line)
-        ids.append(Id(name, population or None, _FLAGS.get(flag.lower(), True), row.line))
+        ids.append(Id(name, population or None, _flag(flag) is not False, row.line))
     check_names([entry.name for entry in ids], path)
     if not any(entry.include for entry in ids):
         raise InputError("no sample is included", path)
@@ -110,7 +132,7 @@ def _is_title(cells: list[str], width: int) -> bool:
     """Whether a leading row is some words that are not shaped like the table below."""
     if len(cells) == 1:
         return width > 1
-    flagged = len(cells) > 2 and cells[2].lower() in _FLAGS
+    flagged = len(cells) > 2 and _flag(cells[2]) is not None
     sentence = width == 3 and not (cells[-1].isdigit() or flagged or _is_header(cells))
     return bool(cells[0]) and not flagged and (len(cells) != width or sentence)
 
@@ -135,7 +157,7 @@ def choose(path: FilePath, names: Sequence[str]) -> list[int]:
 def _read_groups(path: FilePath, names: Collection[str]) -> tuple[dict[str, str], list[str]]:
     """The group of each of `names` that has one, and the names in the file that match none."""
     known = set(names)
-    rows = [Row(row.line, _rejoin(row.filled, known)) for row in _table(path)]
+    rows = _table(path, known)
     columns = range(min(max(len(row.cells) for row in rows), 20))
     key = max(columns, key=lambda c: len(known & {r.cells[c] for r in rows if len(r.cells) > c}))
     matched = [row for row in rows if len(row.cells) > key and row.cells[key] in known]
@@ -156,7 +178,7 @@ def _read_groups(path: FilePath, names: Collection[str]) -> tuple[dict[str, str]
 
     groups: dict[str, str] = {}
     for row in matched:
-        group = " ".join(row.cells[column : None if spills else column + 1])
+        group = _plain(" ".join(row.cells[column : None if spills else column + 1]))
         if group and groups.setdefault(row.cells[key], group) != group:
             cause = f"{row.cells[key]!r} is in both {groups[row.cells[key]]!r} and {group!r}"
             raise InputError(cause, path, row.line)
@@ -230,6 +252,7 @@ def read_assignments(path: FilePath, names: Sequence[str]) -> Ints:
 def read_force(path: FilePath, names: Sequence[str]) -> list[Group]:
     """Groups written `Name(a,b,c)`; a `*` before the name makes a continent."""
     known = set(names)
+    spell = _speller(known)
     groups: list[Group] = []
     place: dict[str, str] = {}
     for number, line in read_lines(path):
@@ -242,7 +265,7 @@ def read_force(path: FilePath, names: Sequence[str]) -> list[Group]:
         for title, inside in _GROUP.findall(line):
             title = title.strip('\t ;,"')
             name = title.lstrip("*").strip() or f"group{len(groups) + 1}"
-            members = _members(inside, known)
+            members = list(map(spell, _members(inside, known)))
             if not members:
                 raise InputError(f"the group {name!r} is empty", path, number)
             for member in members:

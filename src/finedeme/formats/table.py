@@ -54,7 +54,7 @@ def read_rows(path: FilePath) -> Iterator[Row]:
     for number, text in rest:
         if '"' in text:
             try:
-                cells = _split_quoted(chain([text], (more for _, more in rest)), separator)
+                cells = _split_quoted(chain([text], (f" {more}" for _, more in rest)), separator)
             except csv.Error:
                 raise InputError('a quote (") is not closed', path, number) from None
         else:

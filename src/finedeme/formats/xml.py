@@ -183,7 +183,7 @@ def _parse_partition(
     for number, group in enumerate(members):
         labels[group] = number
     if labels.min() < 0:
-        raise InputError(f"a <Pop> lacks the sample {names[labels.argmin()]!r}", path)
+        raise InputError(f"a <Pop> lacks the sample {names[int(labels.argmin())]!r}", path)
     if sum(map(len, members)) > len(names):
         raise InputError("a <Pop> lists a sample twice", path)
     return labels

@@ -31,7 +31,7 @@ def _write(
     root: Path,
     rows: Sequence[str],
     columns: Sequence[str],
-    tables: Mapping[str, Floats],
+    tables: dict[str, Floats],
     c: float | None = None,
 ) -> None:
     for kind in _KINDS:  # `combine` must not find an earlier run's
@@ -47,7 +47,7 @@ def paint_part(
     root: Path,
     options: Mapping[str, Any],
     *,
-    span: tuple[int, int],
+    span: tuple[int, ...],
     panel: Path | None,
     fit: Sequence[str],
 ) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from finedeme.arrays import Floats, Ints
+from finedeme.clustering.checks import check
 from finedeme.clustering.options import Sampling
 from finedeme.coancestry import Coancestry
 from finedeme.errors import InputError
@@ -101,7 +102,8 @@ def extract(
 
         blocks = block_sums(matrix, labels)
         if what == "X":
-            corner, values = "Xmat", blocks / old_runs.model_of(old, matrix, model, options).c
+            c = check(matrix, old_runs.model_of(old, matrix, model, options))
+            corner, values = "Xmat", blocks / c
         else:
             corner, values = "relXmat", _per_donor(blocks, labels, matrix)
         numbers = [str(a) for a in range(len(blocks))]

@@ -167,5 +167,7 @@ def load(folder: FilePath) -> Result:
     clustering, matrix = load_clustering(path / DRAWS), load_matrix(path)
     if matrix.names != clustering.names:
         raise InputError(f"{COUNTS} and {DRAWS} are of different samples", path)
-    provenance = {key: summary[key] for key in ("inputs", "versions", "timings") if key in summary}
+    provenance: dict[str, Any] = {
+        key: summary[key] for key in ("inputs", "versions", "timings") if key in summary
+    }
     return Result(matrix, clustering, summary.get("labels", {}), provenance, path)
