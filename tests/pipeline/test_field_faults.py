@@ -10,11 +10,11 @@ import pytest
 from strategies import AWKWARD
 
 import finedeme
+from finedeme import room
 from finedeme.formats.matrix import read_matrix, write_matrix
 from finedeme.formats.samples import read_assignments
 from finedeme.formats.table import quote
 from finedeme.formats.xml import read_xml
-from finedeme.pipeline import session
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_what_would_fail_last_fails_first(cli, vcf, tmp_path, option, value, cau
 
 def test_the_folder_and_the_memory_are_checked_first(cli, vcf, tmp_path, monkeypatch):
     assert "-o names a folder" in cli("run", vcf, "-o", vcf, status=2)
-    monkeypatch.setattr(session, "machine_memory", lambda: 1000)
+    monkeypatch.setattr(room, "machine_memory", lambda: 1000)
     assert "memory" in cli("run", vcf, "-o", tmp_path, status=2)
     assert not list(tmp_path.iterdir())
 

@@ -1,20 +1,15 @@
-"""Setting up a runtime, and checking that the machine can hold the job."""
+"""Setting up a runtime for one call."""
 
 import logging
-import os
 import secrets
-import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from pathlib import Path
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from finedeme.errors import InputError
 from finedeme.runtime import Runtime, usable_cores
-
-_MEMORY_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 class _Relay(logging.Handler):
@@ -51,25 +46,3 @@ def choose_seed(given: int | None, recorded: int | None = None) -> int:
     if given is not None and given < 0:
         raise InputError(f"--seed must be zero or more, not {given}")
     return int(next(s for s in (given, recorded, secrets.randbelow(2**31)) if s is not None))
-
-
-def machine_memory() -> int:
-    sizes = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
-    for path in _MEMORY_LIMITS:
-        with suppress(OSError, ValueError):  # no container, or no limit on it
-            sizes.append(int(Path(path).read_text()))
-    return min(sizes)
-
-
-def check_room(memory: int, disk: int = 0, folder: Path | None = None) -> None:
-    """Refuse a job that needs more bytes than there are."""
-    if memory > (available := machine_memory()):
-        raise InputError(
-            f"this job needs about {memory / 2**30:.1f} GiB of memory, and the machine has "
-            f"{available / 2**30:.1f}; use a larger one, or fewer samples (--ids)"
-        )
-    if folder is not None:
-        existing = next(path for path in (folder, *folder.resolve().parents) if path.exists())
-        if disk > (free := shutil.disk_usage(existing).free):
-            cause = f"the results need {disk / 2**20:,.0f} MiB, and {free / 2**20:,.0f} are free"
-            raise InputError(cause, folder)

@@ -17,15 +17,15 @@ from finedeme.pipeline import exports, store
 from finedeme.pipeline.fingerprint import digest
 from finedeme.pipeline.folder import Folder, Stage, among
 from finedeme.pipeline.result import Result
-from finedeme.pipeline.session import check_room
 from finedeme.pipeline.sources import Source
 from finedeme.reporting import OUTPUTS
+from finedeme.room import check_room
 from finedeme.runtime import Runtime
 
 REPORT = Stage("report", {}, OUTPUTS)
 
 # Bytes for each cell of the matrix, at the least.
-_PAINTING_MEMORY, _CLUSTERING_MEMORY, _DISK = 24, 16, 16
+_PAINTING_MEMORY, _CLUSTERING_MEMORY, _DISK = 32, 16, 16
 
 
 class Job:
