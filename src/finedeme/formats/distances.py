@@ -10,7 +10,8 @@ from finedeme.errors import InputError
 from finedeme.formats.files import FilePath
 from finedeme.formats.genotypes import Chromosome
 from finedeme.formats.haplotypes import Source, beside, chromosome_key, named_chromosome
-from finedeme.formats.maps import Track, read_map
+from finedeme.formats.maps import Track, find_markers, read_map
+from finedeme.formats.table import parse_number
 
 ASSUMED_RATE = 1e-8
 """Morgans per base, without a map."""
@@ -36,6 +37,8 @@ def find_distances(chromosomes: Sequence[Chromosome], tracks: Sequence[Track]) -
     named: dict[str | None, list[Track]] = {}
     for track in tracks:
         named.setdefault(track.chromosome or named_chromosome(track.path), []).append(track)
+    for path in dict.fromkeys(track.path for track in tracks):
+        _check_build(chromosomes, path)
     morgans: list[Floats] = []
     unmapped, beyond = [], 0
     for chromosome in chromosomes:
@@ -45,8 +48,8 @@ def find_distances(chromosomes: Sequence[Chromosome], tracks: Sequence[Track]) -
         elif source.centimorgans is not None:
             morgans.append(np.diff(source.centimorgans[chromosome.rows]) / 100)
             continue
-        elif path := own_map(source):
-            track = read_map(path)[0]
+        elif recombfile := own_map(source):
+            track = read_map(recombfile)[0]
         else:
             _check_order(chromosome)
             morgans.append(np.diff(positions) * ASSUMED_RATE)
@@ -73,8 +76,7 @@ def _choose(
         exact = [t for t in found or nameless if np.isin(chromosome.positions, t.positions).all()]
         found = exact or found
     if not found and len(chromosomes) == len(tracks) == 1:
-        unnamed = chromosome.source.whole and named_chromosome(chromosome.source.origin) is None
-        found = tracks if unnamed or None in named else []
+        found = tracks if chromosome.source.nameless or None in named else []
     if len(found) > 1:
         cause = f"chromosome {chromosome.name} is mapped twice, here and in {found[0].path}"
         raise InputError(cause, found[1].path)
@@ -88,6 +90,17 @@ def _choose(
             tracks[0].path,
         )
     return found[0]
+
+
+def _check_build(chromosomes: Sequence[Chromosome], path: FilePath) -> None:
+    ours = {name: place for c in chromosomes for name, place in c.markers.items()}
+    theirs = find_markers(path, ours)
+    moved = [name for name, cells in theirs.items() if ours[name] not in map(parse_number, cells)]
+    if 2 * len(moved) > len(theirs):
+        cause = (
+            f"the genotypes have {moved[0]} at {ours[moved[0]]:,}, and this map has it elsewhere"
+        )
+        raise InputError(f"{cause}: it is for another build", path)
 
 
 def _check_order(chromosome: Chromosome) -> None:

@@ -32,8 +32,9 @@ def read_donors(
     if not roles or 2 * len(roles) < len(rows) or any(name in known for name, _ in roles):
         groups = read_labels(donors, names)
         start = next(index for index, cells in enumerate(rows) if not known.isdisjoint(cells))
-        strangers = [cells[0] for cells in rows[start:] if known.isdisjoint(cells)]
-        if strangers and not ids:  # --ids may have left them out
+        named = set(groups.values())
+        body = [cells for i, cells in enumerate(rows) if i >= start or named.intersection(cells)]
+        if strangers := [cells[0] for cells in body if known.isdisjoint(cells)]:
             raise InputError(f"a donor is not a sample: {mismatch(strangers, names)}", donors)
         return DonorPanel(groups)
 

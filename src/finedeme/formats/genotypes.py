@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from pathlib import Path
 from threading import Event
 
 import numpy as np
@@ -38,6 +37,7 @@ class _Part:
     positions: list[Ints] = field(default_factory=list)
     shares: list[Floats] = field(default_factory=list)
     checksums: list[Ints] = field(default_factory=list)
+    markers: dict[str, int] = field(default_factory=dict)
     sites: int = 0
 
 
@@ -55,6 +55,8 @@ class Chromosome:
     missing: Ints
     unphased: Ints
     """Each sample's heterozygotes of unknown phase."""
+    markers: dict[str, int]
+    """The positions of a few sites that have dbSNP ids."""
     checksum: int
     tickets: list[Ticket]
     masks: list[Ticket | None]
@@ -193,8 +195,8 @@ def read_genotypes(
 
 
 def _named_apart(first: Chromosome, second: Chromosome) -> bool:
-    """Whether the files say that these are two chromosomes. A nameless one has its file's name."""
-    nameless = any(c.name == Path(c.source.origin).name for c in (first, second))
+    """Whether the files say that these are two chromosomes."""
+    nameless = first.source.nameless or second.source.nameless
     return not nameless and chromosome_key(first.name) != chromosome_key(second.name)
 
 
@@ -243,6 +245,8 @@ def _store(part: _Part, block: Block, spool: Spool) -> None:
     part.checksums.append(np.array([zlib.crc32(row) for row in highest], np.uint32))
     part.tickets.append(ticket)
     part.positions.append(block.positions)
+    if block.marker.startswith("rs"):
+        part.markers[block.marker] = int(block.positions[0])
     part.masks.append(None)
     if block.unphased is not None and block.unphased.any():
         part.masks[-1] = spool.put(block.unphased.view(np.int8)[..., None])
@@ -277,6 +281,7 @@ def _join(parts: list[_Part]) -> Chromosome:
         ploidy=np.where(tally[1:].any(axis=0), len(tally) - 1 - tally[:0:-1].argmax(axis=0), 0),
         missing=tally[0] * len(rows) // len(positions),
         unphased=np.sum([part.unphased for part in parts], axis=0),
+        markers={name: place for part in parts for name, place in part.markers.items()},
         checksum=zlib.crc32(positions[rows].tobytes()) << 31
         ^ zlib.crc32(checksums[rows].tobytes()),
         tickets=[ticket for part in parts for ticket in part.tickets],

@@ -42,6 +42,8 @@ class Block(NamedTuple):
     """Sites x samples x ploidy, as int8."""
     unphased: Bools | None = None
     """Sites x samples: the heterozygotes whose phase is unknown, if there are any."""
+    marker: str = ""
+    """The id of the first site, by which a map for another build can be told."""
 
 
 class Source(NamedTuple):
@@ -52,6 +54,8 @@ class Source(NamedTuple):
     blocks: Callable[[], Iterator[Block]]
     whole: bool = False
     """Whether this is a chromosome of its own, with its sites already in order."""
+    nameless: bool = False
+    """Whether nothing says which chromosome that is."""
     centimorgans: Floats | None = None
 
 
@@ -62,7 +66,9 @@ def block_length(haplotypes: int) -> int:
 
 def chromosome_key(name: str) -> str:
     """The spelling by which chromosomes are matched: `chr21`, `Chr021` and `21` are one."""
-    return re.sub(r"^(chr(om(osome)?)?[_-]?)?0*(?=.)", "", name.strip().lower())
+    return re.sub(
+        r"^(chr(om(osome)?)?[_-]?)?0*(?=.)", "", re.sub(r"^(\d+)\.0$", r"\1", name.strip().lower())
+    )
 
 
 def named_chromosome(path: FilePath) -> str | None:
@@ -122,6 +128,7 @@ def open_haplotypes(data: Haplotypes, number: int, ploidy: int | None) -> Source
         origin,
         names,
         lambda: blocks_of_rows(chromosome, positions, alleles, len(names)),
-        True,
-        places,
+        whole=True,
+        nameless=data.chromosome is None,
+        centimorgans=places,
     )

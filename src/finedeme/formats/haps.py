@@ -30,6 +30,7 @@ _CODES = bytes(_SYMBOLS.get(byte, _INVALID) % 256 for byte in range(256))
 
 class _Site(NamedTuple):
     chromosome: str
+    marker: str
     position: int
     codes: bytes
     starred: Bools | None
@@ -91,7 +92,7 @@ def _sites(path: FilePath, samples: int) -> Iterator[_Site]:
         chromosome = cells[0].partition(":")[0]
         if not chromosome.strip("-.") or chromosome == cells[1]:
             chromosome = named_chromosome(path) or Path(path).name
-        yield _Site(chromosome, int(cells[2]), codes, starred)
+        yield _Site(chromosome, cells[1], int(cells[2]), codes, starred)
 
 
 def _blocks(path: FilePath, samples: int) -> Iterator[Block]:
@@ -104,4 +105,10 @@ def _blocks(path: FilePath, samples: int) -> Iterator[Block]:
                 unphased = heterozygous(calls)
                 for row, site in zip(unphased, sites, strict=True):
                     row &= site.starred is not None and site.starred[::2] | site.starred[1::2]
-            yield Block(chromosome, np.array([site.position for site in sites]), calls, unphased)
+            yield Block(
+                chromosome,
+                np.array([site.position for site in sites]),
+                calls,
+                unphased,
+                sites[0].marker,
+            )

@@ -3,7 +3,7 @@
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -67,6 +67,17 @@ def read_map(path: FilePath) -> list[Track]:
     else:
         tracks = [_in_order(path, name, *table, layout.unit) for name, table in columns.items()]
     return _in_morgans(tracks, layout.unit, path)
+
+
+def find_markers(path: FilePath, wanted: Collection[str]) -> dict[str, set[str]]:
+    """The cells of each row of a PLINK map whose id is wanted; nothing for a map without ids."""
+    rows = read_rows(path)
+    head = list(islice(rows, _SAMPLED_ROWS))
+    if not wanted or not any(cell.startswith("rs") for row in head for cell in row.cells[1:2]):
+        return {}
+    return {
+        cells[1]: set(cells) for _, cells in chain(head, rows) if cells[1:] and cells[1] in wanted
+    }
 
 
 def _holds_data(row: Row) -> bool:

@@ -67,7 +67,11 @@ def open_phase(path: FilePath, names: Sequence[str] | None, ploidy: int | None) 
             path,
         )
     return Source(
-        path, tuple(names or default_names(samples)), lambda: _blocks(path, samples, ploidy), True
+        path,
+        tuple(names or default_names(samples)),
+        lambda: _blocks(path, samples, ploidy),
+        whole=True,
+        nameless=named_chromosome(path) is None,
     )
 
 

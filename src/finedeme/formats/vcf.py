@@ -43,6 +43,13 @@ class Record:
             self._genotypes = self.variant.genotype.array()
         return self._genotypes
 
+    @property
+    def marker(self) -> str:
+        try:
+            return self.variant.ID or ""
+        except UnicodeDecodeError:
+            return ""
+
     def check_alleles(self) -> None:
         if (highest := self.codes.max() // 2 - 1) >= len(self.alleles):
             cause = f"a call of allele {highest}, but ALT lists {len(self.alleles) - 1}"

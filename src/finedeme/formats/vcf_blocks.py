@@ -73,7 +73,9 @@ def _plain_block(lines: list[list[bytes]], samples: int) -> Block | None:
     shaped = calls.view(np.int8).reshape(len(lines), samples, 2)
     unphased = None if slashes is None else heterozygous(shaped) & slashes[:, ::2]
     positions = np.array([int(cells[1]) for cells in lines], np.int64)
-    return Block(lines[0][0].decode(), positions, shaped, unphased)
+    return Block(
+        lines[0][0].decode(), positions, shaped, unphased, lines[0][2].decode(errors="replace")
+    )
 
 
 def _block(records: list[Record]) -> Block:
@@ -101,7 +103,7 @@ def _block(records: list[Record]) -> Block:
         phased &= codes[..., copy].astype(np.int8)
     unphased = None if phased.all() else heterozygous(calls) & (phased == 0)
     positions = np.array([record.position for record in records], np.int64)
-    return Block(records[0].chromosome, positions, calls, unphased)
+    return Block(records[0].chromosome, positions, calls, unphased, records[0].marker)
 
 
 def heterozygous(calls: Ints) -> Bools:

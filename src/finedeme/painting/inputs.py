@@ -50,9 +50,9 @@ def check(inputs: Sequence[Input], options: PaintOptions) -> tuple[str, ...] | N
     formats = _formats(inputs, options)
     if formats[0] not in GENOTYPE_FORMATS:
         return None
-    _, names = open_sources(inputs, formats, options.ids, options.ploidy)
+    sources, names = open_sources(inputs, formats, options.ids, options.ploidy)
     if options.donors is not None:
-        read_donors(options.donors, names, options.ids)
+        read_donors(options.donors, sources[0].names, options.ids)
     return names
 
 
@@ -78,7 +78,9 @@ def read_data(inputs: Sequence[Input], options: PaintOptions, runtime: Runtime) 
         yield _read_loci(inputs, formats, options, runtime)
         return
     sources, names = open_sources(inputs, formats, options.ids, options.ploidy)
-    panel = None if options.donors is None else read_donors(options.donors, names, options.ids)
+    panel = None
+    if options.donors is not None:
+        panel = read_donors(options.donors, sources[0].names, options.ids)
     tracks = [track for path in options.maps for track in read_map(path)]
     if runtime.work:
         runtime.work.mkdir(parents=True, exist_ok=True)

@@ -157,11 +157,10 @@ def _region_size(genome: Genome, fit: Fit, given: float | None) -> float:
         enough = (size for size in REGION_SIZES if regions(size) >= WANTED_REGIONS)
         if regions(size := next(enough, REGION_SIZES[-1])) >= FEWEST_REGIONS:
             return size
-        need = f"each sample to change donors at least {FEWEST_REGIONS} times"
+        need = f"at least {FEWEST_REGIONS} changes in each sample"
     raise InputError(
-        f"too few data for an honest c: a haplotype has about {chunks.sum() + len(chunks):.0f} chunks in all"
-        f" ({chunks.max() + 1:.0f} on its longest chromosome), and c needs {need}."
-        " Give more of the genome"
+        f"too few data for an honest c: a haplotype changes donors about {chunks.sum():.0f} times"
+        f" in all, and c needs {need}. Give more of the genome, or denser sites"
     )
 
 
