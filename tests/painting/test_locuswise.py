@@ -13,7 +13,7 @@ from finedeme.errors import InputError
 from finedeme.formats.loci import Loci
 from finedeme.formats.matrix import read_matrix
 from finedeme.formats.rad import read_rad
-from finedeme.painting import locuswise
+from finedeme.painting import locuswise, products
 from finedeme.painting.options import PaintOptions
 from finedeme.painting.paint import paint
 from finedeme.painting.rad import paint_rad
@@ -62,11 +62,13 @@ def test_both_models_follow_their_definitions(seed, n, ploidy):
 
 
 @pytest.mark.parametrize("painter", [paint_rad, paint_unlinked])
-def test_tiles_and_single_precision_change_only_the_last_digits(monkeypatch, painter):
+def test_tiles_sparse_rows_and_single_precision_change_only_the_last_digits(monkeypatch, painter):
     whole = painter(GAPPY.loci(), ONE)
-    small = {"PROBE": 19, "TILE": 7, "TASK_PRODUCTS": 1, "FACTOR_CELLS": 1}
-    for name, value in (small | {"SINGLE_PRECISION_FROM": 1}).items():
+    for name, value in {"PROBE": 19, "TILE": 7, "TASK_PRODUCTS": 1}.items():
         monkeypatch.setattr(locuswise, name, value)
+    small = {"FACTOR_ROWS": 9, "SINGLE_PRECISION_FROM": 1, "SPARSE_FROM": 1, "SPARSE_SHARE": 0.3}
+    for name, value in small.items():
+        monkeypatch.setattr(products, name, value)
     tiled = painter(GAPPY.loci(), ONE)
     assert np.allclose(tiled.counts, whole.counts, rtol=1e-5)
     assert np.array_equal(tiled.missingness, whole.missingness)
@@ -75,7 +77,7 @@ def test_tiles_and_single_precision_change_only_the_last_digits(monkeypatch, pai
 
 @pytest.mark.parametrize("painter", [paint_rad, paint_unlinked])
 def test_threads_change_no_byte(painter):
-    loci = simulate(Design((300,), loci=1500, missing=0.1), seed=1).loci()
+    loci = simulate(Design((520,), loci=1500, missing=0.1), seed=1).loci()
     first = painter(loci, ONE)
     with threadpool_limits(3):
         second = painter(loci, Runtime(threads=3))

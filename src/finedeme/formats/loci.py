@@ -56,7 +56,7 @@ class Piece(NamedTuple):
         calls = np.asarray(self.calls)
         if self.samples is not None:
             calls = calls.take(self.samples, axis=1)
-        return np.require(calls, np.int16, "CW")
+        return np.require(calls, np.int16, ["C", "W"])
 
 
 @dataclass(frozen=True, eq=False)

@@ -65,7 +65,7 @@ def _surely_a_locus(row: Row) -> bool:
     genotypes = [cell for cell in cells if _GENOTYPE.fullmatch(cell)]
     strange = sum(not (_GENOTYPE.fullmatch(cell) or _GAP.fullmatch(cell)) for cell in cells)
     telling = len(set(genotypes)) < len(genotypes) or any("/" in cell for cell in genotypes)
-    return telling and 3 * strange < len(cells)
+    return telling and 4 * strange < len(cells)
 
 
 def _find_header(head: list[Row], path: FilePath) -> int:

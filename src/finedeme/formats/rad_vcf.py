@@ -107,6 +107,8 @@ def _phased_locus(run: list[Record]) -> _Locus | None:
     heterozygous = _any_copy((calls != calls[:, :, :1]) & (calls >= 0))
     if np.count_nonzero(heterozygous & flagged) * 2 < np.count_nonzero(heterozygous):
         return None
+    if calls.shape[2] > 1 and not flagged.any():
+        return None
     # One heterozygous SNP needs no phase. The first of several may be written without it.
     later = heterozygous & (np.cumsum(heterozygous, axis=0) > 1)
     lost = (_any_copy(calls == -1) | (later & ~flagged)).any(axis=0)

@@ -5,16 +5,18 @@ from typing import Any
 import numpy as np
 from numba.extending import intrinsic
 
-from finedeme.arrays import Ints
+from finedeme.arrays import Floats, Ints
 from finedeme.jit import kernel
 
 TYPED, HETEROZYGOUS, HOMOZYGOUS = range(3)
 SITES, DISTANCE, HETS = range(3)
 
 
-@intrinsic
-def _ones(context: Any, word: Any) -> Any:
+def _count_ones(context: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+_ones: Any = intrinsic(_count_ones)
 
 
 @kernel
@@ -57,7 +59,7 @@ def pack(calls: Ints, alleles: int, bits: Ints, site: int) -> int:
 
 
 @kernel
-def compare(bits: Ints, sample: int, others: Ints, words: int, counts: Ints) -> None:
+def compare(bits: Ints, sample: int, others: Ints, words: int, counts: Floats) -> None:
     """Compare one sample of `bits` (samples x 3 x words) with others, at sites typed in both.
 
     The distance is the sum of squared differences in dosage.

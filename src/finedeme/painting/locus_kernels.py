@@ -9,9 +9,12 @@ matrix is a product of two tall ones. A donor's weights, with "missing" as one m
 import numpy as np
 
 from finedeme.arrays import Floats, Ints
-from finedeme.jit import kernel
+from finedeme.jit import kernel, vector_kernel
 
 TINY = 1e-6  # far below the weight of one copy
+CACHED_ROWS = 64
+SLOTS = 128
+KEY_BASE = (1 << 15) + 11  # keys are exact up to tetraploids, and 64-bit hashes beyond
 NEAREST = -1.0  # in place of a mutation rate: copy only from the nearest haplotypes
 
 
@@ -73,6 +76,24 @@ def _nearest(
 
 
 @kernel
+def _find_twins(locus: Ints, recipients: Ints, keys: Ints, firsts: Ints, twins: Ints) -> None:
+    """For each recipient, an earlier one with the same call, or else itself.
+
+    Few calls are distinct, and equal calls copy alike. A slot remembers the last call to reach it.
+    """
+    for slot in range(SLOTS):
+        keys[slot] = -1
+    for column, sample in enumerate(recipients):
+        key = 0
+        for copy in range(locus.shape[1]):
+            key = key * KEY_BASE + max(locus[np.uint64(sample), copy], -1) + 1
+        slot = key & (SLOTS - 1)
+        if keys[slot] != key:
+            keys[slot], firsts[slot] = key, column
+        twins[column] = firsts[slot]
+
+
+@kernel
 def factorise(
     calls: Ints,
     used: Ints,
@@ -85,18 +106,23 @@ def factorise(
     donors: Ints,
     taking: Floats,
     giving: Floats,
-    typed: Floats,
+    absent: Floats,
+    gap_rows: Ints,
     constant: Floats,
+    filled: int,
+    gappy: int,
 ) -> tuple[int, int]:
     """Fill the zeroed rows of r (`taking`) and g (`giving`) for the loci `used`.
 
-    `constant` gathers what each recipient takes from every donor. `typed` gets a row of all samples
-    for each locus with a gap. Returns how many rows of the factors, and of `typed`, were filled.
+    `constant` gathers what each recipient takes from every donor. A locus with gaps adds a row to
+    `absent`, which marks the recipients that lack it, and notes in `gap_rows` the row of g that
+    marks the donors. `filled` and `gappy` count the rows in use, and are returned updated.
     """
     samples, copies = calls.shape[1:]
     weights, totals = np.empty(samples), np.empty(alleles)
     rows, distances = np.empty(alleles, np.int64), np.empty(alleles, np.int64)
-    filled = gappy = 0
+    keys, firsts = np.empty(SLOTS, np.int64), np.empty(SLOTS, np.int64)
+    twins = np.empty(len(recipients), np.uint32)
     for index in used:
         locus = calls[index]
         present, _, commonest = tally(locus, alleles, weights, totals)
@@ -108,9 +134,10 @@ def factorise(
         base = rows[commonest] = filled  # in the end this row stands for "missing"
         scale = (present - 1) / (samples - 1)
 
+        _find_twins(locus, recipients, keys, firsts, twins)
         for column, sample in enumerate(recipients):
             own = weights[sample]
-            if own == 0:
+            if own == 0 or twins[column] != column:
                 continue
             for copy in range(copies):
                 if locus[sample, copy] >= 0:
@@ -139,11 +166,16 @@ def factorise(
                     totals[locus[sample, copy]] += own
 
         for column, sample in enumerate(donors):
+            own = weights[np.uint64(sample)]
             for copy in range(copies):
-                if locus[sample, copy] >= 0:
-                    giving[rows[locus[sample, copy]], column] += weights[sample]
-            giving[base, column] = weights[sample] == 0
+                allele = locus[np.uint64(sample), copy]
+                row = rows[np.uint64(allele)] if allele >= 0 else base
+                giving[np.uint64(row), column] += own
+            giving[base, column] = own == 0
 
+        for row in range(first, base + 1):
+            for column in range(len(recipients)):
+                taking[row, column] = taking[row, twins[column]]
         for row in range(first, base):
             for column in range(len(recipients)):
                 taking[row, column] -= taking[base, column]
@@ -151,8 +183,25 @@ def factorise(
             constant[column] += taking[base, column]
             taking[base, column] *= -1.0 if present < samples else 0.0
         if present < samples:
-            for sample in range(samples):
-                typed[gappy, sample] = weights[sample] > 0
+            for column, sample in enumerate(recipients):
+                absent[gappy, column] = weights[sample] == 0
+            gap_rows[gappy] = base
             filled += 1
             gappy += 1
     return filled, gappy
+
+
+@vector_kernel
+def add_sparse_product(
+    left: Floats, left_rows: Ints, right: Floats, rows: Ints, out: Floats
+) -> None:
+    """Add left[left_rows].T @ right[rows] to `out`, where `left` is nearly all zeros."""
+    for start in range(0, left.shape[1], CACHED_ROWS):
+        for index, left_row in enumerate(left_rows):
+            source = right[rows[index]]
+            for column in range(start, min(start + CACHED_ROWS, left.shape[1])):
+                weight = left[left_row, column]
+                if weight != 0:
+                    target = out[column]
+                    for k in range(len(source)):
+                        target[k] += weight * source[k]

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from finedeme.arrays import Floats, Ints
+from finedeme.arrays import Array, Bools, Floats, Ints
 from finedeme.coancestry import Coancestry
 from finedeme.errors import InputError
 from finedeme.formats.loci import Loci, Piece
 from finedeme.painting import inflation, locus_kernels
+from finedeme.painting.products import Task, paint_task, precision
 from finedeme.runtime import Runtime
 
 MIN_SAMPLES = 3
@@ -25,9 +26,6 @@ TILE = 2048
 """Recipients in one task."""
 NEGLIGIBLE_VARIANCE = 1e-12
 TASK_PRODUCTS = 1 << 35
-FACTOR_CELLS = 1 << 19
-SINGLE_PRECISION_FROM = 129
-"""Samples. Sums are handed over to double precision every few thousand terms."""
 
 
 class Method(NamedTuple):
@@ -41,16 +39,6 @@ class Survey(NamedTuple):
     typed: Ints  # samples, at each locus
     alleles: Ints  # at each locus
     typed_loci: Ints  # of each sample
-
-
-class Task(NamedTuple):
-    pieces: list[Piece]
-    rows: Ints
-    """For each locus of the pieces, a bound on its rows in the factors; 0 if it is not used."""
-    mu: float
-    samples: int
-    recipients: Ints
-    donors: Ints
 
 
 def paint_loci(loci: Loci, method: Method, runtime: Runtime) -> Coancestry:
@@ -116,7 +104,7 @@ def _survey(loci: Loci, runtime: Runtime) -> Survey:
     if not len(loci):
         raise InputError("too few data: there are no loci")
     typed, alleles, typed_loci = zip(*runtime.map(_survey_piece, loci.pieces), strict=True)
-    return Survey(np.concatenate(typed), np.concatenate(alleles), sum(typed_loci))
+    return Survey(np.concatenate(typed), np.concatenate(alleles), np.sum(typed_loci, axis=0))
 
 
 def _survey_piece(piece: Piece) -> Survey:
@@ -158,16 +146,17 @@ class _Painter(NamedTuple):
     method: Method
     runtime: Runtime
 
-    def in_blocks(self, samples: Ints, variable: Ints) -> tuple[Floats, Floats]:
+    def in_blocks(self, samples: Ints, variable: Bools) -> tuple[Floats, Floats]:
         """Shares copied, and loci typed in both, among `samples` in each block."""
         places = np.flatnonzero(variable)
         firsts = places[-(-np.arange(1, BLOCKS) * len(places) // BLOCKS)]
-        tasks = [self._task(*span, samples, samples) for span in pairwise([0, *firsts, None])]
+        spans = pairwise([0, *firsts.tolist(), len(self.rows)])
+        tasks = [self._task(*span, samples, samples) for span in spans]
         sums, both = zip(*self._run(tasks), strict=True)
-        dtype = _precision(len(self.loci.names))
+        dtype = precision(len(self.loci.names))
         return np.array(sums, dtype), np.array(both, dtype)
 
-    def whole(self) -> tuple[Floats, Floats]:
+    def whole(self) -> tuple[Floats, Array]:
         """The same for all samples, over all loci."""
         n = len(self.loci.names)
         everyone = np.arange(n)
@@ -175,7 +164,7 @@ class _Painter(NamedTuple):
         work = np.cumsum(self.rows)
         rows_per_task = max(TASK_PRODUCTS // (n * len(tiles[0])), 8 * TILE)
         cuts = np.searchsorted(work, np.arange(rows_per_task, work[-1], rows_per_task)).tolist()
-        spans = list(pairwise([0, *cuts, None]))
+        spans = list(pairwise([0, *cuts, len(self.rows)]))
         tasks = [self._task(*span, tile, everyone) for span in spans for tile in tiles]
         sums, overlap = np.zeros((n, n)), np.zeros((n, n), np.int32)
         for task, (shares, both) in zip(tasks, self._run(tasks), strict=True):
@@ -184,67 +173,13 @@ class _Painter(NamedTuple):
             overlap[tile] += both
         return sums, overlap
 
-    def _task(self, start: int, stop: int | None, recipients: Ints, donors: Ints) -> Task:
-        pieces = list(self.loci.between(start, len(self.rows) if stop is None else stop))
+    def _task(self, start: int, stop: int, recipients: Ints, donors: Ints) -> Task:
+        pieces = list(self.loci.between(start, stop))
         samples = len(self.loci.names)
         return Task(pieces, self.rows[start:stop], self.method.mu, samples, recipients, donors)
 
     def _run(self, tasks: list[Task]) -> Iterator[tuple[Floats, Ints]]:
         with self.runtime.progress("painting", len(tasks)) as bar:
-            for result in self.runtime.map(_paint_task, tasks):
+            for result in self.runtime.map(paint_task, tasks):
                 bar.update()
                 yield result
-
-
-def _precision(samples: int) -> type:
-    return np.float32 if samples >= SINGLE_PRECISION_FROM else np.float64
-
-
-def _paint_task(task: Task) -> tuple[Floats, Ints]:
-    """Shares that the recipients copy from the donors, and the loci typed in both."""
-    recipients, donors, dtype = task.recipients, task.donors, _precision(task.samples)
-    sums = np.zeros((len(recipients), len(donors)))
-    both = np.zeros(sums.shape, np.int32)
-    constant = np.zeros(len(recipients))
-    most = max(FACTOR_CELLS // len(donors), TILE)
-    # Wide matrices come in short pieces. Factors gather over several, to make products worthwhile.
-    capacity = min(int(task.rows.sum()), most + int(task.rows.max(initial=0))) + 1
-    taking, giving = (np.zeros((capacity, len(side)), dtype) for side in (recipients, donors))
-    typed = np.empty((capacity, task.samples), np.float32)
-    filled = gappy = 0
-
-    def multiply() -> None:
-        nonlocal sums, both, filled, gappy
-        sums += taking[:filled].T @ giving[:filled]
-        if gappy:
-            left = _columns(typed[:gappy], recipients)
-            right = left if recipients is donors else _columns(typed[:gappy], donors)
-            both += (left.T @ right).astype(np.int32) - gappy
-        taking[: filled + 1] = giving[: filled + 1] = 0
-        filled = gappy = 0
-
-    start = 0
-    for piece in task.pieces:
-        calls = piece.read()
-        alleles = int(calls.max(initial=0)) + 1
-        rows = task.rows[start : start + len(calls)]
-        start += len(calls)
-        used = np.flatnonzero(rows)
-        while len(used):
-            fit = np.searchsorted(np.cumsum(rows[used]), capacity - filled)
-            more, gaps = locus_kernels.factorise(
-                calls, used[:fit], alleles, piece.widths, piece.starts, piece.bases, task.mu,
-                recipients, donors, taking[filled:], giving[filled:], typed[gappy:], constant,
-            )  # fmt: skip
-            filled, gappy, used = filled + more, gappy + gaps, used[fit:]
-            if filled >= most or not fit:
-                multiply()
-    multiply()
-    return sums + constant[:, None], both + np.int32(np.count_nonzero(task.rows))
-
-
-def _columns(matrix: Floats, columns: Ints) -> Floats:
-    """A view where the columns are consecutive, else a copy."""
-    if (np.diff(columns) == 1).all():
-        return matrix[:, columns[0] : columns[-1] + 1]
-    return matrix.take(columns, axis=1)

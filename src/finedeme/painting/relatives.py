@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from finedeme.arrays import Floats, Ints
+from finedeme.arrays import Bools, Floats, Ints
 from finedeme.coancestry import RelatedPair
 from finedeme.formats.loci import Loci
 from finedeme.painting import kinship_kernels
@@ -137,7 +137,7 @@ def _compare(bits: Ints, sample: int, others: Ints, words: int | None = None) ->
     return _Counts(*counts)
 
 
-def _by_heterozygotes(bits: Ints, among: _Counts, pairs: Ints) -> Iterator[tuple[int, int, float]]:
+def _by_heterozygotes(bits: Ints, among: _Counts, pairs: Bools) -> Iterator[tuple[int, int, float]]:
     n = len(bits)
     # Polyploids and paralogues make strangers look related, so most pairs define "unrelated".
     unrelated = float(np.clip(np.quantile(among.kinship[pairs], 0.25), 0, DUPLICATE))
