@@ -45,12 +45,13 @@ def test_a_full_disk(cli, vcf, tmp_path, same_result):
     def small_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, 400_000))
 
-    words = [*COMMAND, "run", vcf, "-o", tmp_path, "--seed", "1"]
+    cli("paint", vcf, "-o", tmp_path)
+    words = [*COMMAND, "cluster", tmp_path, "-o", tmp_path, "--seed", "1"]
     done = subprocess.run(words, preexec_fn=small_disk, capture_output=True, text=True)
     assert done.returncode == 1
     assert "resume" in done.stderr
     assert "Traceback" not in done.stderr
-    cli("paint", vcf, "-o", tmp_path)
+    assert not (tmp_path / "mcmc.xml").exists()
     cli("cluster", tmp_path, "-o", tmp_path)
     same_result(tmp_path)
 

@@ -35,6 +35,7 @@ def session(options: Mapping[str, Any]) -> Iterator[Runtime]:
     with place as runtime, threadpool_limits(1):
         logger, relay = logging.getLogger("finedeme"), _Relay(runtime)
         logger.setLevel(logging.INFO)
+        logger.propagate = False  # some libraries give the root logger a handler on import
         logger.addHandler(relay)
         try:
             yield runtime

@@ -8,7 +8,6 @@ from typing import Any, Unpack
 from finedeme.coancestry import Coancestry
 from finedeme.errors import InputError
 from finedeme.formats.files import FilePath
-from finedeme.painting import paint as painter
 from finedeme.painting.shards import merge_shards, shard_name, write_shard
 from finedeme.pipeline import keywords, sources
 from finedeme.pipeline.fingerprint import fingerprint, require_file
@@ -21,6 +20,8 @@ def paint_shard(
     inputs: Any, out: FilePath, shard: tuple[int, int], **options: Unpack[keywords.Painting]
 ) -> Path:
     """Paint shard I of N, counted from 1, into a folder that all N jobs may share."""
+    from finedeme.painting import paint as painter
+
     index, count = shard
     if not 1 <= index <= count:
         raise InputError(f"--shard counts from 1/N to N/N, so {index}/{count} does not exist")

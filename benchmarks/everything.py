@@ -1,0 +1,203 @@
+"""Every command and its Python twin, at a usual size and at ten times that.
+
+    python -m benchmarks.everything [--sizes 100 1000] [--only WORD] [--seed S] [--peers]
+
+A command's figures are for its whole process. The twin's time is for the call alone, once the
+libraries are loaded. The older programs (in $PEERS) are timed here on the quick jobs; --peers
+adds the benchmarks that compare the painters and the sampler with them.
+"""
+
+import argparse
+import secrets
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import cyvcf2
+import numpy as np
+from bed_reader import to_bed
+
+import finedeme
+from benchmarks import rad_simulation
+from benchmarks.measure import FINEDEME, measure, peer, print_table
+from finedeme.simulation import simulate, write_vcf
+
+SITES = 2500
+TWIN = """
+import time, finedeme, finedeme.clustering.fit, finedeme.painting.paint, arviz_stats.base
+{more}
+start = time.perf_counter()
+finedeme.{call}
+print(time.perf_counter() - start)
+"""
+COUNTS = "base/coancestry.chunkcounts.out"
+FIXED = {"ne": 300, "mu": 0.001}
+
+
+class Case(NamedTuple):
+    name: str
+    words: list
+    call: str | None = None
+    """The same in Python."""
+    theirs: list | None = None
+    """The arguments of the older `fs` for the same job."""
+
+
+def both(name, command, inputs, **options):
+    flags = []
+    for key, value in options.items():
+        flags += [f"--{key.replace('_', '-')}"] + [value] * (value is not True)
+    given = inputs[0] if len(inputs) == 1 else inputs
+    call = f"{command}({given!r}, 'out', quiet=True, **{options!r})"
+    return Case(name, [command, *inputs, "-o", "out", "--quiet", *flags], call)
+
+
+def legacy(name, text, *, compare=True):
+    return Case(name, text.split(), None, text.split() if compare else None)
+
+
+def cases(demes, seed):
+    formats = ("vcf", "vcf.gz", "bcf", "haps", "phase")
+    timed = {"seed": seed, "max_time": 20}
+    scoring = [COUNTS, "base/assignments.tsv"]
+    painting = "-g 1.phase -r 1.recombfile -t ids -a 1 2 -k 5 -fold"
+    return [
+        *(both(f"paint 1 chromosome: {kind}", "paint", [f"1.{kind}"], **FIXED) for kind in formats),
+        both("paint, Ne and mu given", "paint", ["all.vcf"], **FIXED),
+        both("paint, Ne and mu fitted", "paint", ["all.vcf"]),
+        both("paint, donor panel", "paint", ["all.vcf"], donors="labels"),
+        both("paint, unlinked: vcf", "paint", ["all.vcf"], unlinked=True),
+        both("paint, unlinked: bed", "paint", ["all.bed"]),
+        both("paint, 5,000 RAD loci", "paint", ["rad.tsv"]),
+        both("merge 2 shards", "merge", ["shards"]),
+        both("cluster", "cluster", [COUNTS], **timed),
+        both("cluster, fixed K", "cluster", [COUNTS], fixed_k=demes, **timed),
+        both("cluster, force file", "cluster", [COUNTS], force="force", **timed),
+        both("cluster, from a start", "cluster", [COUNTS], start="labels", **timed),
+        both("cluster, uniform prior", "cluster", [COUNTS], uniform_prior=True, **timed),
+        both("cluster, reference mode", "cluster", ["panel"], **timed),
+        Case("score", ["score", *scoring], f"score(*{scoring!r})"),
+        both("report", "report", ["base"], labels="labels"),
+        both("report, old run", "report", [COUNTS, "base/mcmc.xml", "base/tree.xml"]),
+        both("run", "run", ["all.vcf"], seed=seed),
+        legacy("fs", f"fs -s {seed} -y 10000 -z 100 {COUNTS} out.xml", compare=False),
+        legacy("fs -m T", f"fs -m T -x 0 {COUNTS} thin.xml out.xml"),
+        legacy("fs -e meancoincidence", f"fs -e meancoincidence {COUNTS} thin.xml out.csv"),
+        legacy("fs -e X2", f"fs -e X2 {COUNTS} base/tree.xml out.csv"),
+        legacy("cp, 2 recipients", f"cp {painting} -o two"),
+        legacy("combine", "combine -m -o sum whole"),
+    ]
+
+
+def write_lines(path, lines):
+    path.write_text("".join(f"{line}\n" for line in lines))
+
+
+def as_text(alleles):
+    return [row.tobytes().decode() for row in (alleles + ord("0")).astype(np.uint8)]
+
+
+def write_phase(stem, chromosome):
+    """A phase file and its recombfile, at 1 cM/Mb."""
+    positions = chromosome.positions.tolist()
+    head = [len(chromosome.alleles), len(positions), " ".join(map(str, ["P", *positions]))]
+    write_lines(stem.with_suffix(".phase"), head + as_text(chromosome.alleles))
+    rates = (f"{at} 1e-8" for at in positions)
+    write_lines(stem.with_suffix(".recombfile"), ["start.pos recom.rate.perbp", *rates])
+
+
+def write_other_formats(folder, chromosome):
+    """One chromosome in each format that is painted with the linked model."""
+    for name in ("1.vcf", "1.vcf.gz"):
+        write_vcf(folder / name, chromosome)
+    reader = cyvcf2.VCF(str(folder / "1.vcf"))
+    writer = cyvcf2.Writer(str(folder / "1.bcf"), reader, mode="wb")
+    for record in reader:
+        writer.write_record(record)
+    writer.close()
+
+    write_phase(folder / "1", chromosome)
+    sites = zip(chromosome.positions, as_text(chromosome.alleles.T), strict=True)
+    write_lines(folder / "1.haps", (f"1 . {at} A C {' '.join(site)}" for at, site in sites))
+    samples = (f"{name} {name} 0" for name in chromosome.names)
+    write_lines(folder / "1.sample", ["ID_1 ID_2 missing", "0 0 0", *samples])
+
+
+def prepare(folder, size, demes, seed):
+    sample = simulate(demes, size // demes, sites=SITES, megabases=40, drift=0.8, seed=seed)
+    write_vcf(folder / "all.vcf", sample.chromosomes)
+    write_other_formats(folder, sample.chromosomes[0])
+    alleles = np.hstack([chromosome.alleles for chromosome in sample.chromosomes])
+    where = {
+        "chromosome": np.repeat([c.chromosome for c in sample.chromosomes], SITES),
+        "bp_position": np.concatenate([c.positions for c in sample.chromosomes]),
+    }
+    to_bed(folder / "all.bed", alleles[::2] + alleles[1::2], properties=where)
+    design = rad_simulation.Design((size // demes,) * demes, 0.02, 5000, missing=0.1)
+    rad_simulation.simulate(design, seed).write(folder / "rad.tsv")
+    rows = sample.labels.items()
+    (folder / "labels").write_text("".join(f"{name}\t{deme}\n" for name, deme in rows))
+    (folder / "ids").write_text("".join(f"{name} {deme} 1\n" for name, deme in rows))
+    names, members = sample.names, size // demes
+    groups = f"Some({','.join(names[:5])})\n*Far({','.join(names[-members:])})\n"
+    (folder / "force").write_text(groups)
+
+    for shard in (1, 2):
+        finedeme.paint_shard(sample.chromosomes, folder / "shards", (shard, 2), quiet=True)
+    finedeme.merge(folder / "shards", folder / "base", quiet=True)
+    finedeme.cluster(folder / "base", folder / "base", seed=seed, quiet=True)
+    finedeme.paint(sample.chromosomes, folder / "panel", donors=sample.labels, quiet=True)
+    measure([*FINEDEME, "fs", "-y", 100, COUNTS, "thin.xml"], cwd=folder)
+    whole = "cp -g 1.phase -r 1.recombfile -t ids -a 0 0 -k 5 -o whole"
+    measure([*FINEDEME, *whole.split()], cwd=folder)
+
+
+def time_case(case, size, folder):
+    def fresh(command):
+        shutil.rmtree(folder / "out", ignore_errors=True)
+        return measure(command, cwd=folder, allow=(0, 3))
+
+    cost, twin, theirs = fresh([*FINEDEME, *case.words]), [None, None], None
+    if case.call:
+        more = "import finedeme.reporting.write" if case.words[0] in ("report", "run") else ""
+        done = fresh([sys.executable, "-c", TWIN.format(call=case.call, more=more)])
+        twin = [float(done.output.split()[-1]), done.mib]
+    if case.theirs and peer("fs"):
+        theirs = fresh([peer("fs"), *case.theirs]).cpu
+    name = case.name + " (stopped by --max-time)" * (cost.status == 3)
+    return name, size, cost.wall, cost.cpu, cost.mib, *twin, theirs
+
+
+def rows(options):
+    for number, size in enumerate(options.sizes):
+        demes = max(4, size // 100)
+        with tempfile.TemporaryDirectory() as name:
+            prepare(folder := Path(name), size, demes, options.seed)
+            if number == 0:  # compiles what `prepare` has not
+                for path in ("rad.tsv", "all.bed"):
+                    finedeme.run(folder / path, folder / f"warm-{path}", quiet=True)
+            for case in cases(demes, options.seed):
+                if options.only in case.name:
+                    yield time_case(case, size, folder)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--sizes", type=int, nargs="+", default=[100, 1000], help="samples")
+    parser.add_argument("--only", default="", help="the jobs whose name holds this")
+    parser.add_argument("--seed", type=int, default=1 + secrets.randbelow(10**6))
+    parser.add_argument("--peers", action="store_true", help="then run the slow comparisons")
+    options = parser.parse_args()
+    print(f"Seed {options.seed}; 4 chromosomes of {SITES:,} sites.\n")
+    header = "job,samples,wall s,CPU s,peak MiB,Python s,Python MiB,older program CPU s"
+    print_table(header.split(","), rows(options))
+    for module in ("painting", "rad", "clustering") if options.peers else ():
+        print(flush=True)
+        subprocess.run([sys.executable, "-m", f"benchmarks.{module}"], check=True)
+
+
+if __name__ == "__main__":
+    main()
