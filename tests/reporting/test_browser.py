@@ -134,7 +134,7 @@ def test_the_cut_gives_the_groups_that_k_writes(open_report):
 
 
 def test_one_population_averaged_in_blocks(open_report, monkeypatch):
-    monkeypatch.setattr(scenes, "MAX_SIDE", 4)
+    monkeypatch.setattr(scenes, "MAX_SAMPLES", 4)
     monkeypatch.setattr(charts, "TRACE_POINTS", 7)
     coancestry, clustering = result([11])
     page = open_report(coancestry, clustering)

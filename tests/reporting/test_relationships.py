@@ -99,15 +99,14 @@ def test_pca_of_donor_groups_keeps_the_diagonal():
     np.testing.assert_allclose(found.explained[2:], 0, atol=1e-12)
 
 
-def test_block_means_leave_out_the_diagonal(monkeypatch):
-    monkeypatch.setattr(scenes, "MAX_SIDE", 4)
+def test_block_means_leave_out_the_diagonal():
     rng = np.random.default_rng(0)
     values, order = rng.uniform(size=(11, 11)), rng.permutation(11)
     padded = np.full((12, 12), np.nan)
     padded[:11, :11] = values[np.ix_(order, order)]
     np.fill_diagonal(padded, np.nan)
     expected = np.nanmean(padded.reshape(4, 3, 4, 3), axis=(1, 3))
-    found = scenes.block_means(values, order, order, skip_diagonal=True)
+    found = scenes.block_means(values, order, order, 4, skip_diagonal=True)
     np.testing.assert_allclose(found, expected, rtol=1e-6)
 
 

@@ -42,7 +42,7 @@ def awkward(tmp_path_factory):
         names=AWKWARD,
         set_aside={"@blank": "typed at 0 loci"},
         related=(RelatedPair("a&b", "@blank", "duplicate", 0.5),),
-        details={"model": "rad", "loci": 3000},
+        details={"model": "rad", "loci": 3000, "left_out": ["9 loci that do not vary"]},
     )
     coancestry = replace(coancestry, missingness=0.5 * (labels == 2))
     clustering = clustering_of(coancestry, labels)
@@ -77,6 +77,7 @@ def test_the_page_says_what_happened(awkward):
         "Missing data may have made 1 population: P3",
         "K would be 3 at 2 times c and 1 at 4 times c.",
         "3,000 RAD loci",
+        "Left out 9 loci that do not vary.",
         "Malinsky M",
         "(seed 7)",
         "numpy 2.0",

@@ -65,7 +65,7 @@ def missingness_by_population(missing: Floats, labels: Ints) -> Missingness:
 class Fate(NamedTuple):
     """What becomes of a population in another partition."""
 
-    word: str  # "holds", "merges" or "splits"
+    word: str  # "holds", "gains members", "merges" or "splits"
     partners: tuple[int, ...] = ()
 
 
@@ -92,8 +92,10 @@ def fates(labels: Ints, other: Ints) -> list[Fate]:
         partners = tuple(int(a) for a in np.flatnonzero(homes == home) if a != population)
         if together < MOST * shared[population].sum():
             found.append(Fate("splits"))
-        elif partners or together < MOST * shared[:, home].sum():
+        elif partners:
             found.append(Fate("merges", partners))
+        elif together < MOST * shared[:, home].sum():
+            found.append(Fate("gains members"))
         else:
             found.append(Fate("holds"))
     return found

@@ -4,6 +4,7 @@ Users' text never enters a model, since Bokeh reads some strings as TeX or HTML.
 ask report.js for it.
 """
 
+from math import ceil
 from typing import Any
 
 import bokeh.models
@@ -141,6 +142,7 @@ def _framed(width: int, height: int, x_title: str, y_title: str, **options: Any)
             axis_label=title,
             axis_label_text_font_style="normal",
             ticker=models.BasicTicker(desired_num_ticks=4, num_minor_ticks=0),
+            formatter=models.BasicTickFormatter(power_limit_low=-7),
         )
         plot.add_layout(axis, place)
     return plot
@@ -169,7 +171,7 @@ def trace(name: str, values: Array) -> Any:
     if name == "k":
         plot.left[0].ticker.min_interval = 1
     plot.below[0].ticker.min_interval = 1
-    shown = np.arange(0, values.shape[1], -(-values.shape[1] // TRACE_POINTS))
+    shown = np.arange(0, values.shape[1], ceil(values.shape[1] / TRACE_POINTS))
     columns = {
         "xs": [shown + 1.0] * len(values),
         "ys": list(values[:, shown].astype(np.float32, order="C")),

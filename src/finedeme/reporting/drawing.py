@@ -5,6 +5,7 @@ further Axes would cost several times as much.
 """
 
 from collections.abc import Sequence
+from math import ceil
 from typing import Any
 
 import matplotlib
@@ -60,7 +61,7 @@ def _spread(side: Side, points: float) -> tuple[float, list[tuple[str, float, fl
     size = float(np.clip(points / count / LEADING, SMALLEST_FONT, FONT))
     room = max(1, int(points / size / LEADING + 1e-6))
     sizes = np.diff(side.edges)
-    on_grid = np.arange(count) % -(-count // room) == 0
+    on_grid = np.arange(count) % ceil(count / room) == 0
     kept = np.sort(np.lexsort((~on_grid, -sizes))[:room]) if side.grouped else on_grid.nonzero()[0]
     gap = size * LEADING * length / points
     steps = gap * np.arange(len(kept))
@@ -101,8 +102,10 @@ def draw_heat_map(
     across, down = columns / width, rows / image_height  # data units to the point
     step = down * squeeze
 
+    # Some PDF viewers blur an image's pixels into each other, so a cell gets several.
+    tall, wide = (max(1, 600 // length) for length in scene.values.shape)
     image = ax.imshow(
-        scene.values,
+        scene.values.repeat(tall, axis=0).repeat(wide, axis=1),
         cmap=matplotlib.colormaps[scene.palette].with_extremes(bad="#ffffff"),
         vmin=scene.low if low is None else low,
         vmax=scene.high if high is None else high,
@@ -226,7 +229,7 @@ def draw_pca(
         ["name"] * len(groups),  # set below: matplotlib reads meaning into "_" and "$"
         loc="upper left",
         bbox_to_anchor=(1.01, 1),
-        ncols=-(-len(groups) // per_column),
+        ncols=ceil(len(groups) / per_column),
         fontsize=FONT,
         frameon=False,
         labelspacing=0.3,

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,9 @@ from finedeme.arrays import Floats, Ints
 from finedeme.reporting.findings import Findings
 from finedeme.reporting.layout import UNLABELLED, Layout
 
-MAX_SIDE = 1500
-"""Heat maps with more cells a side are averaged in blocks."""
+MAX_SAMPLES = 1500
+MAX_GROUPS = 600
+"""Heat maps with more than these a side are averaged in blocks."""
 
 # Matplotlib's "petroff10" cycle, which was chosen for colour-blind readers.
 COLOURS = (
@@ -100,7 +102,7 @@ class HeatMap:
     layout: Layout
     title: str
     values: Floats
-    """Block means, where the sides are longer than `MAX_SIDE`."""
+    """Block means, where the sides are long."""
     rows: Side
     columns: Side
     low: float
@@ -112,7 +114,8 @@ class HeatMap:
 
     @property
     def block(self) -> tuple[int, int]:
-        return _block(len(self.rows.names)), _block(len(self.columns.names))
+        rows, columns = self.values.shape
+        return ceil(len(self.rows.names) / rows), ceil(len(self.columns.names) / columns)
 
     @property
     def extent(self) -> tuple[int, int]:
@@ -139,17 +142,15 @@ class HeatMap:
         return categories([layout.labels[sample] for sample in layout.samples], layout.label_order)
 
 
-def _block(length: int) -> int:
-    return -(-length // MAX_SIDE)
-
-
-def block_means(matrix: Floats, rows: Ints, columns: Ints, *, skip_diagonal: bool) -> Floats:
-    """The matrix in the given order, averaged down to at most `MAX_SIDE` a side."""
-    height, width = _block(len(rows)), _block(len(columns))
+def block_means(
+    matrix: Floats, rows: Ints, columns: Ints, most: int, *, skip_diagonal: bool = False
+) -> Floats:
+    """The matrix in the given order, averaged down to at `most` so many cells a side."""
+    height, width = ceil(len(rows) / most), ceil(len(columns) / most)
     starts = np.arange(0, len(columns), width)
     widths = np.diff(starts, append=len(columns))
     place = np.argsort(columns)
-    means = np.empty((-(-len(rows) // height), len(starts)), dtype=np.float32)
+    means = np.empty((ceil(len(rows) / height), len(starts)), dtype=np.float32)
     for index, mean in enumerate(means):
         chosen = rows[index * height : (index + 1) * height]
         band = matrix[chosen]
@@ -175,19 +176,19 @@ def coancestry_map(findings: Findings, *, averages: bool = False) -> HeatMap:
     layout = findings.layout
     side = _population_side if averages else _sample_side
     matrix = findings.averages if averages else findings.coancestry.counts
-    order = layout.leaves if averages else layout.samples
+    order, most = (layout.leaves, MAX_GROUPS) if averages else (layout.samples, MAX_SAMPLES)
     if donors := findings.coancestry.donors:
         # Donor groups differ in size far more than recipients differ in what they copy.
         means = findings.totals.sum(axis=0) / len(layout.samples)
         relative = (matrix / np.where(means > 0, means, np.nan)).T
-        values = block_means(relative, np.arange(len(donors)), order, skip_diagonal=False)
+        values = block_means(relative, np.arange(len(donors)), order, most)
         sides = plain_side("Donor group", donors), side("Recipient", layout)
         title = "Chunks copied, relative to the mean recipient"
         return HeatMap(layout, title, values, *sides, *_range(values), row_means=means)
-    values = block_means(matrix, order, order, skip_diagonal=not averages)
+    values = block_means(matrix, order, order, most, skip_diagonal=not averages)
     # Going by third-closest donors, a few pairs and trios of relatives cannot set the range.
     high = float(np.quantile(findings.closest[1][:, 2], 0.9))
-    if averages or _block(len(order)) > 1:
+    if averages or len(order) > most:
         high = min(high, float(np.nanmax(values, initial=0)))
     title = "Mean chunks copied" if averages else "Chunks copied"
     sides = side("Recipient", layout), side("Donor", layout)
@@ -196,13 +197,13 @@ def coancestry_map(findings: Findings, *, averages: bool = False) -> HeatMap:
 
 def coincidence_map(layout: Layout) -> HeatMap:
     order, side = layout.samples, _sample_side("Sample", layout)
-    values = block_means(layout.clustering.coincidence, order, order, skip_diagonal=False)
+    values = block_means(layout.clustering.coincidence, order, order, MAX_SAMPLES)
     return HeatMap(layout, "Share of draws together", values, side, side, 0, 1, "Blues")
 
 
 def distance_map(findings: Findings) -> HeatMap:
     layout = findings.layout
     order, side = layout.leaves, _population_side("Population", layout)
-    values = block_means(findings.distances, order, order, skip_diagonal=False)
+    values = block_means(findings.distances, order, order, MAX_GROUPS)
     high = float(values.max()) or 1
     return HeatMap(layout, "Total variation distance", values, side, side, 0, high, "viridis_r")
