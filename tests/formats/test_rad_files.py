@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from finedeme.errors import InputError
 from finedeme.formats import loci as loci_module
+from finedeme.formats import rad_alleles
 from finedeme.formats.rad import read_rad, recognise
 
 NAMES = ("007", "a-b", "Åsa_1", "x.y")
@@ -118,6 +119,7 @@ FORMS = {
     "stacks with spaces": (stacks(separator=" "), "stacks"),
     "stacks through R": (stacks(head="X..Catalog.Locus.ID", separator=",", quote='"'), "stacks"),
     "ipyrad": (alleles(), "alleles"),
+    "ipyrad, edited": ("\n" + alleles().replace("\n", " \r\n\r\n").rstrip(), "alleles"),
     "pyRAD": (alleles(mark=">"), "alleles"),
     "haps.vcf": (haps_vcf(), "haps-vcf"),
 }
@@ -153,9 +155,18 @@ def test_a_vcf_is_rad_by_its_source(save, source):
     assert recognise(save(text)) == "rad-vcf"
 
 
+@pytest.mark.parametrize("block", [1, 7, 100])
+def test_alignments_may_straddle_blocks(save, monkeypatch, block):
+    monkeypatch.setattr(rad_alleles, "BLOCK", block)
+    assert spelled(read_rad([save(alleles())])) == CELLS
+    with pytest.raises(InputError, match="line 25: expected a name and a sequence"):
+        read_rad([save(alleles().replace("007_1    TG-NGC", "007_1"))])
+
+
 def test_names_may_hold_spaces_and_commas(save):
     names = ("1a", "Isle of Man 2", "Smith, J", "50%")
     assert read_rad([save(table(names))]).names == names
+    assert read_rad([save(alleles(names))], "alleles").names == names
 
 
 @pytest.mark.parametrize("cell", ["-", "N/N", "consensus", "AN/AN"])
