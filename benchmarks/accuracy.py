@@ -1,6 +1,6 @@
 """How well four demes are found as migration between them rises.
 
-    python -m benchmarks.accuracy [--migrants 5 15 30 60] [--replicates 2] [--seed S]
+    python -m benchmarks.accuracy [--migrants 10 20 40 80] [--replicates 2] [--seed S]
 
 The data come from msprime's island model. Each cell is the mean adjusted Rand index against the
 truth, then the mean K. No method is told K; the Gaussian mixture chooses it by BIC. The older
@@ -66,16 +66,17 @@ def by_peer(genome, fitted, seed):
         folder = Path(name)
         (folder / "ids").write_text("".join(f"{sample} x 1\n" for sample in NAMES))
 
-        def fs(text):
-            measure([peer("fs"), *text.split()], cwd=folder)
+        def fs(text, program="fs"):
+            measure([peer(program), *text.split()], cwd=folder)
 
         settings = f"-n {fitted['ne']} -M {fitted['mu']} -k {fitted['region_chunks']:g}"
         for n, part in enumerate(genome):
             write_phase(folder / f"c{n}", part)
             fs(f"cp -g c{n}.phase -r c{n}.recombfile -t ids -a 0 0 -s 0 -fold {settings} -o p{n}")
         fs("combine -o all " + " ".join(f"p{n}" for n in range(len(genome))))
-        fs(f"fs -s {seed} -x 20000 -y 20000 -z 200 all.chunkcounts.out mcmc.xml")
-        fs("fs -m T -x 2000 all.chunkcounts.out mcmc.xml tree.xml")
+        # fineRADstructure's build, since the chain of `fs fs` can stick at K = N on these data.
+        fs(f"-s {seed} -x 20000 -y 20000 -z 200 all.chunkcounts.out mcmc.xml", "finestructure")
+        fs("-m T -x 2000 all.chunkcounts.out mcmc.xml tree.xml", "finestructure")
         return read_xml(folder / "tree.xml", NAMES).labels[-1]
 
 
@@ -84,7 +85,11 @@ def estimates(migrants, seed):
     genome = [chromosome(migrants, rng) for _ in range(CHROMOSOMES)]
     linked = finedeme.run(genome, seed=seed, quiet=True)
     unlinked = finedeme.run(genome, unlinked=True, seed=seed, quiet=True)
-    theirs = by_peer(genome, linked.coancestry.details, seed) if peer("fs") else None
+    theirs = (
+        by_peer(genome, linked.coancestry.details, seed)
+        if peer("fs") and peer("finestructure")
+        else None
+    )
     return linked.labels, unlinked.labels, theirs, by_mixture(genome)
 
 
@@ -103,7 +108,7 @@ def rows(options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--migrants", type=int, nargs="+", default=[5, 15, 30, 60], help="4Nm")
+    parser.add_argument("--migrants", type=int, nargs="+", default=[10, 20, 40, 80], help="4Nm")
     parser.add_argument("--replicates", type=int, default=2)
     parser.add_argument("--seed", type=int, default=1 + secrets.randbelow(10**6))
     options = parser.parse_args()
