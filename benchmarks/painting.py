@@ -22,7 +22,7 @@ from benchmarks.measure import FINEDEME, Cost, measure, peer, print_table
 from finedeme.simulation import simulate, write_vcf
 
 CHROMOSOME_SITES = 4000
-MEGABASES = {"array": 20, "sequence": 1}
+MEGABASES = {"array": 20, "sequence": 4}
 PEER_CELLS = 1e8
 HEADER = (
     *("density", "samples", "sites", "1 thread, s", "billion cells/s", "MiB", "2 threads, s"),
@@ -75,7 +75,7 @@ def rows(arguments: argparse.Namespace) -> Iterator[list[object]]:
     for density in arguments.density:
         for samples in arguments.samples:
             count = max(
-                (arguments.sites or (24_000 if samples <= 2000 else 8000)) // CHROMOSOME_SITES, 1
+                (arguments.sites or (24_000 if samples <= 2000 else 12_000)) // CHROMOSOME_SITES, 1
             )
             chromosomes, names, _ = simulate(
                 4, samples // 4, count, CHROMOSOME_SITES,
@@ -109,7 +109,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("--samples", type=int, nargs="+", default=[100, 1000, 5000])
-    parser.add_argument("--sites", type=int, help="default: 24,000, or 8,000 above 2,000 samples")
+    parser.add_argument("--sites", type=int, help="default: 24,000, or 12,000 above 2,000 samples")
     parser.add_argument("--density", nargs="+", choices=MEGABASES, default=list(MEGABASES))
     parser.add_argument("--seed", type=int, default=1)
     print_table(HEADER, rows(parser.parse_args()))

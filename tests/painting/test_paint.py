@@ -148,6 +148,13 @@ def test_too_few_chunks_are_refused_before_the_long_work(demes, monkeypatch):
         run([data], region_chunks=5000)
 
 
+def test_too_little_memory_is_refused_before_the_long_work(demes, monkeypatch):
+    monkeypatch.setattr(pieces, "_paint_piece", None)
+    monkeypatch.setattr("finedeme.room.machine_memory", lambda: 1 << 20)
+    with pytest.raises(InputError, match="GiB of memory"):
+        run(demes.chromosomes)
+
+
 def test_c_does_not_shrink_when_pairs_share_few_chunks():
     data = simulate(1, 300, 1, 600, megabases=2, drift=0).chromosomes
     result = run(data)

@@ -10,14 +10,17 @@ from finedeme.arrays import Ints
 from finedeme.painting.fitting import Fit
 from finedeme.painting.genome import Genome, SharedPanel
 from finedeme.painting.lanes import LANES
-from finedeme.painting.linked import Painter, Sweep, batches
+from finedeme.painting.linked import SEGMENT_BYTES, Painter, Sweep, batches
 from finedeme.painting.regions import Totals
+from finedeme.room import check_room
 from finedeme.runtime import Runtime, Shared
 
 MOST_RECIPIENTS = 8 * LANES
 SAVE_SECONDS = 1.0
 SAVE_SHARE = 0.03
 """Checkpoints take at most this share of the time."""
+_FOREST_BYTES = 1000
+"""For each site."""
 _CHECKPOINT = "painting"
 
 
@@ -30,10 +33,21 @@ class _Piece(NamedTuple):
     region: float
 
 
+def memory_needed(genome: Genome, recipients: int, threads: int) -> int:
+    """About how many bytes `paint_pieces` and its result take at their peak."""
+    cells = recipients * genome.design.width
+    sizes = sorted(s.sites * (int(s.ploidy.sum()) + _FOREST_BYTES) for s in genome.stretches)
+    copied = genome.design.groups is not None or bool(genome.genotypes.missingness().any())
+    alleles = sum(sizes[-2:]) + copied * sizes[-1]  # the next stretch loads as the last one ends
+    each = min(SEGMENT_BYTES, 4 * sizes[-1]) + 50 * MOST_RECIPIENTS * genome.design.width
+    return max(16 * cells + alleles + threads * each, 32 * cells)
+
+
 def paint_pieces(
     genome: Genome, recipients: Ints, fit: Fit, region: float, runtime: Runtime
 ) -> Totals:
     """Paint these samples. A checkpoint is the sum so far, so it does not grow with the pieces."""
+    check_room(memory_needed(genome, len(recipients), runtime.threads))
     size = min(MOST_RECIPIENTS, LANES * (len(recipients) // (8 * LANES) + 1))
     ranges = [slice(start, start + size) for start in range(0, len(recipients), size)]
     order = [(stretch, rows) for stretch in genome.stretches for rows in ranges]

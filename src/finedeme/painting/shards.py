@@ -50,7 +50,7 @@ def to_coancestry(shard: Shard) -> Coancestry:
         "regions": float(np.median(shard.totals.regions)),
         "c_by_pairs": inflation.by_pairs,
     }
-    chosen = "region_chunks" in details["fitted"]
+    chosen = "region_chunks" in shard.details["fitted"]
     return Coancestry(
         names=shard.recipients,
         counts=counts,
