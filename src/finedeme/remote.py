@@ -24,6 +24,7 @@ CONNECT_SECONDS = 10
 
 
 def _call(function: Any, parcel: "_Parcel") -> Any:
+    threadpool_limits(1)  # as in a local run, so that sums are added in the same order
     return function(parcel.item)
 
 
@@ -35,7 +36,6 @@ class _Parcel:
 
 
 def _version() -> str:
-    threadpool_limits(1)  # as in a local run, so that sums are added in the same order
     return __version__
 
 
@@ -59,18 +59,28 @@ class RemoteRuntime(Runtime):
         return nullcontext(self)
 
     def submit(self, function: Any, item: Any) -> Any:
-        return self.client.submit(_call, function, _Parcel(item), pure=False)
+        with _connected():
+            return self.client.submit(_call, function, _Parcel(item), pure=False)
 
     def slots(self) -> int:
-        return max(self.threads, sum(self.client.nthreads().values()))
+        with _connected():
+            return max(self.threads, sum(self.client.nthreads().values()))
 
     def collect(self, future: Any) -> Any:
-        from distributed import KilledWorker
-
-        try:
+        with _connected():
             return future.result()
-        except (CancelledError, KilledWorker) as error:
-            raise ConnectionError(f"the Dask cluster lost our work: {error}") from None
+
+
+@contextmanager
+def _connected() -> Iterator[None]:
+    from distributed import KilledWorker
+    from distributed.client import ClosedClientError
+    from distributed.comm import CommClosedError
+
+    try:
+        yield
+    except (CancelledError, ClosedClientError, CommClosedError, KilledWorker) as error:
+        raise ConnectionError(f"lost the Dask cluster ({error})") from None
 
 
 @contextmanager
@@ -86,8 +96,9 @@ def connect(scheduler: Any, threads: int, quiet: bool) -> Iterator[RemoteRuntime
         if not client.nthreads():
             runtime.say("Waiting for a Dask worker to join.")
             client.wait_for_workers(1)
-        if others := set(client.run(_version).values()) - {__version__}:
-            raise InputError(f"a worker has finedeme {others.pop()}, and we have {__version__}")
+        for worker, found in client.run(_version, on_error="return").items():
+            if found != __version__:
+                raise InputError(f"the worker {worker} needs finedeme {__version__} ({found})")
         yield runtime
 
 

@@ -3,7 +3,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from finedeme.formats.matrix import read_grid, read_matrix
+from finedeme.formats.grid import read_grid
+from finedeme.formats.matrix import read_matrix
 from finedeme.formats.samples import read_ids
 from finedeme.formats.xml import read_xml
 

@@ -11,7 +11,8 @@ from finedeme.arrays import Floats
 from finedeme.errors import InputError
 from finedeme.formats.donors import read_donors
 from finedeme.formats.files import atomic_write
-from finedeme.formats.matrix import read_grid, round_for_text, write_matrix
+from finedeme.formats.grid import read_grid
+from finedeme.formats.matrix import round_for_text, write_matrix
 from finedeme.formats.samples import mismatch
 from finedeme.formats.table import read_rows
 from finedeme.painting.regions import Totals, c_factor

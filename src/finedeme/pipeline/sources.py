@@ -11,10 +11,10 @@ import numpy as np
 
 from finedeme.coancestry import Coancestry
 from finedeme.errors import InputError
+from finedeme.formats.grid import looks_like_matrix
 from finedeme.formats.haplotypes import Haplotypes
 from finedeme.formats.matrix import (
     check_matrix,
-    looks_like_matrix,
     read_matrix,
     round_for_text,
     select_samples,
