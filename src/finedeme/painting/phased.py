@@ -90,7 +90,7 @@ def make_plan(
     details |= {"ne": fit.ne, "mu": fit.mu, "fitted": fitted, "region_chunks": region}
     details["data"] = _digest(genome)
     ne, mu = (f"{details[n]:g}{' (fitted)' * (n in fitted)}" for n in ("ne", "mu"))
-    runtime.say(f"Ne {ne}, mu {mu}, regions of {region:g} chunks.")
+    runtime.say(f"Ne {ne}, mu {mu}, regions of {region:g} chunk{'s' * (region != 1)}.")
     if (missing := genotypes.missingness().mean()) > 0:
         runtime.say(f"{missing:.2%} of calls are missing, and are imputed from the copying model.")
     return Plan(genome, fit, region, details)
