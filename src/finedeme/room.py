@@ -28,5 +28,5 @@ def check_room(memory: int, disk: int = 0, folder: Path | None = None) -> None:
     if folder is not None:
         existing = next(path for path in (folder, *folder.resolve().parents) if path.exists())
         if disk > (free := shutil.disk_usage(existing).free):
-            cause = f"the results need {disk / 2**20:,.0f} MiB, and {free / 2**20:,.0f} are free"
+            cause = f"the results need {disk // 2**20 + 1:,} MiB, and {free / 2**20:,.0f} are free"
             raise InputError(cause, folder)

@@ -19,7 +19,7 @@ LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard"]
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    """The scheduler's file, a client, and the workers."""
+    """The scheduler's file, a client, and the processes."""
     home = tmp_path_factory.mktemp("dask")
     file = home / "scheduler.json"
     shared = [*LOOPBACK, "--dashboard-address", "127.0.0.1:0", "--scheduler-file", file]
@@ -37,7 +37,7 @@ def cluster(tmp_path_factory):
             time.sleep(0.1)
         with distributed.Client(scheduler_file=str(file), set_as_default=False) as client:
             client.wait_for_workers(2, timeout=60)
-            yield file, client, processes[1:]
+            yield file, client, processes
     finally:
         for process in processes:
             process.kill()
@@ -55,12 +55,12 @@ def test_the_same_bytes_as_a_local_run(cli, cluster, vcf, tmp_path, same_result,
 
 
 def test_a_worker_dies_midway(cluster, vcf, tmp_path, same_result, monkeypatch):
-    _, client, workers = cluster
+    _, client, (_, worker, _) = cluster
     collect, calls = remote.RemoteRuntime.collect, threading.Semaphore(2)
 
     def kill_then_collect(runtime, future):
         if not calls.acquire(blocking=False):
-            workers[0].kill()
+            worker.kill()
         return collect(runtime, future)
 
     monkeypatch.setattr(remote.RemoteRuntime, "collect", kill_then_collect)
@@ -68,6 +68,20 @@ def test_a_worker_dies_midway(cluster, vcf, tmp_path, same_result, monkeypatch):
     finedeme.cluster(tmp_path, tmp_path, seed=1, scheduler=client)
     same_result(tmp_path)
     assert len(client.nthreads()) == 1  # and the caller's client is still open
+
+
+def test_the_scheduler_dies_midway(cli, cluster, matrix, tmp_path, monkeypatch):
+    file, _, (scheduler, *_) = cluster
+    collect = remote.RemoteRuntime.collect
+
+    def kill_then_collect(runtime, future):
+        scheduler.kill()
+        return collect(runtime, future)
+
+    monkeypatch.setattr(remote, "CONNECT_SECONDS", 1)
+    monkeypatch.setattr(remote.RemoteRuntime, "collect", kill_then_collect)
+    message = cli("cluster", matrix, "-o", tmp_path, "--scheduler", file, status=1)
+    assert "lost the Dask cluster" in message
 
 
 def test_an_unreachable_scheduler(cli, matrix, tmp_path, monkeypatch):

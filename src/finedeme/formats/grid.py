@@ -80,7 +80,7 @@ def _read_head(rows: Iterator[Row], path: FilePath) -> tuple[float | None, Row |
         else:
             head.append(row)
     numeric = [row for row in head if _is_numeric(row)]
-    if not numeric:
+    if not numeric or len(head[-1].cells) == 1 == _common_width(head):
         raise InputError("no rows of numbers: this is not a coancestry matrix", path)
     width = _common_width(numeric[::-1] if len(numeric) > 2 else numeric)
     if width > MAX_INDIVIDUALS + 1:
