@@ -222,6 +222,7 @@ def test_mixed_ploidy_gives_every_donor_one_haplotype(demes, tmp_path):
 def test_a_chromosome_that_some_samples_lack_is_left_out(demes):
     y = with_gaps(demes.chromosomes[2:], np.arange(40) % 2 == 0, 1.0)
     result = run([*demes.chromosomes[:2], *y], **FIXED)
+    assert result.details["left_out"][0].startswith("chromosome 3,")
     assert np.array_equal(result.counts, run(demes.chromosomes[:2], **FIXED).counts)
 
 

@@ -71,12 +71,9 @@ def make_plan(
             f"too few data: {len(genotypes.names)} samples, and {MIN_SAMPLES} are needed"
         )
     design = Design.of(genotypes.names, panel)
-    genotypes = replace(genotypes, chromosomes=_typed_by_all(genotypes, runtime))
-    details: dict[str, Any] = {
-        "model": "unlinked" if options.unlinked else "linked",
-        "sites": len(genotypes),
-        "chromosomes": len(genotypes.chromosomes),
-    }
+    details: dict[str, Any] = {"model": "unlinked" if options.unlinked else "linked"}
+    genotypes = replace(genotypes, chromosomes=_typed_by_all(genotypes, details, runtime))
+    details |= {"sites": len(genotypes), "chromosomes": len(genotypes.chromosomes)}
     if options.unlinked:
         morgans = [np.full(len(c.positions) - 1, np.inf) for c in genotypes.chromosomes]
     else:
@@ -102,7 +99,9 @@ def _listed(chromosomes: Sequence[Chromosome]) -> str:
     return f"chromosome{'s' * (len(chromosomes) > 1)} {names}{more}"
 
 
-def _typed_by_all(genotypes: Genotypes, runtime: Runtime) -> tuple[Chromosome, ...]:
+def _typed_by_all(
+    genotypes: Genotypes, details: dict[str, Any], runtime: Runtime
+) -> tuple[Chromosome, ...]:
     """A chromosome that some samples lack, as females do Y, would set them apart."""
     kept = tuple(c for c in genotypes.chromosomes if c.ploidy.all())
     if lost := [c for c in genotypes.chromosomes if not c.ploidy.all()]:
@@ -112,6 +111,7 @@ def _typed_by_all(genotypes: Genotypes, runtime: Runtime) -> tuple[Chromosome, .
         )
         if not kept:
             raise InputError(f"nothing is left without {news}; leave them out with --ids")
+        details["left_out"] = [news]
         runtime.say(f"Left out {news}.")
     if mixed := [c for c in kept if c.ploidy.min() < c.ploidy.max()]:
         runtime.say(
