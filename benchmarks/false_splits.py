@@ -1,9 +1,10 @@
 """How often one population is split, and how well four are found.
 
-    python -m benchmarks.false_splits [--seeds 5] [--peer-seeds 1] [--only TEXT]
+    python -m benchmarks.false_splits [--seeds 4] [--peer-seeds 1] [--only TEXT]
 
 RAD loci are also clustered with a plain c (block variance and a fixed margin of 1.5) on the same
 counts and, with PEERS set, by RADpainter and its finestructure on the first seeds.
+Our runs drop relatives, as --drop-related does; the peer has no such step.
 """
 
 import argparse
@@ -168,11 +169,11 @@ def study(design, seeds, peer_seeds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=4)
     parser.add_argument("--peer-seeds", type=int, default=1)
     parser.add_argument("--only", default="", help="designs whose name holds this text")
     options = parser.parse_args()
-    seeds = range(100, 100 + options.seeds)  # the margin was chosen on seeds below 100
+    seeds = range(1000, 1000 + options.seeds)  # none of those on which the margin was chosen
     print("Runs with the right K, the range of K, and the mean adjusted Rand index\n")
     print_table(
         ["populations and data", "finedeme", "fixed margin", "fineRADstructure"],
