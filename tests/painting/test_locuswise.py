@@ -119,6 +119,13 @@ def test_blank_and_nearly_blank_samples_are_set_aside(capsys):
     assert np.allclose(painted.missingness, (kept[:, :, 0] < 0).mean(axis=0), atol=0.03)
 
 
+def test_unused_loci_are_counted():
+    sample = simulate(Design((10,), loci=100), seed=1)
+    sample.calls[:3], sample.calls[3:5, 1:] = 0, -1
+    left_out = paint_rad(sample.loci(), ONE).details["left_out"]
+    assert left_out == ["5 loci typed in under two samples or with one haplotype"]
+
+
 def test_a_pair_with_no_locus_in_common_is_named():
     calls = GAPPY.calls.copy()
     calls[:140, 1] = calls[140:, 2] = -1

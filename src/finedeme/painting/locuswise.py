@@ -90,6 +90,9 @@ def paint_loci(loci: Loci, method: Method, runtime: Runtime) -> Coancestry:
     factors = inflation.estimate(counts, probe, noise, gaps)
 
     details = {"model": method.name, method.unit: size, "c_factors": factors._asdict()}
+    if unused := len(used) - size:
+        why = "typed in under two samples" + " or with one haplotype" * (not method.keeps_invariant)
+        details["left_out"] = [f"{unused:,} {method.unit} {why}"]
     return Coancestry(
         loci.names,
         counts,
