@@ -4,103 +4,176 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.random import Generator
 from scipy.special import erfinv
 
 from finedeme.arrays import Floats, Ints
+from finedeme.clustering import atlas
+from finedeme.clustering.jump import Atlas
 from finedeme.clustering.problem import Problem
-from finedeme.clustering.replicas import Replicas, Trace, advance
+from finedeme.clustering.replicas import Aids, Replicas, Trace, advance
+from finedeme.clustering.result import renumber
 from finedeme.clustering.starts import k_means
 from finedeme.clustering.sweep import DELTA, LOG_POSTERIOR, F, K, Mix
 
-SAMPLE = Mix(gibbs=0.01, hop=2.0, reallocate=0.04, guided=0.01, hyperparameters=2.0, trade=0.5)
-_FIT = Mix(0.0, 0.0, 0.0, 0.0, hyperparameters=60.0, trade=0.0)
-_LEARN = Mix(1.0, 0.0, 0.0, 0.0, hyperparameters=2.0, trade=1.0, learn=True)
-_ANNEAL = Mix(0.4, 1.0, 0.1, 0.0, hyperparameters=4.0, trade=0.0, learn=True)
+_FIT = Mix(hyperparameters=8.0)
+_LEARN = Mix(gibbs=1.0, hyperparameters=1.0, trade=1.0, learn=True)
+_ANNEAL = Mix(gibbs=0.4, hop=1.0, reallocate=0.3, hyperparameters=1.0, learn=True)
+_WANDER = Mix(gibbs=0.02, hop=4.0)
 
+_SMALL = 300  # units, up to which more searches cost nothing that a user would notice
 _SUBTLE_K = (2, 3, 4, 6, 8)
 _SWAP_REJECTION = 0.45
 _HOTTEST = (2.0, 8.0)  # the range of the highest temperature
+_MELTED = 0.33  # the mean chance of moving at which no structure is left
+_CHART_SWEEPS = 200
+_RIVAL = 25  # nats within which a mode is worth charting; the prior of F is worth some 15
 
 
 @dataclass(frozen=True, eq=False)
 class Chain:
     replicas: Replicas
-    guides: Ints
-    """Where its searches ended."""
+    aids: Aids
     best: Trace
 
     def run(
-        self, problem: Problem, mix: Mix, schedule: Floats, rng: np.random.Generator, thin: int = 0
+        self, problem: Problem, mix: Mix, schedule: Floats, rng: Generator, thin: int = 0
     ) -> tuple["Chain", Trace]:
-        replicas, draws, best = advance(
-            problem, self.replicas, mix, self.guides, schedule, thin, rng
-        )
-        return Chain(replicas, self.guides, _better(self.best, best)), draws
+        replicas, draws, best = advance(problem, self.replicas, mix, self.aids, schedule, thin, rng)
+        best = max(self.best, best, key=lambda trace: trace.values[0, LOG_POSTERIOR])
+        return Chain(replicas, self.aids, best), draws
 
     @classmethod
-    def at(cls, problem: Problem, start: Trace, rng: np.random.Generator) -> "Chain":
-        labels, (f, delta) = start.labels.astype(np.int32), start.values[0, [F, DELTA]]
-        return cls(Replicas.at(problem, labels[0], f, delta, rng), labels, start)
+    def at(cls, problem: Problem, labels: Ints, f: float, delta: float, rng: Generator) -> "Chain":
+        """One replica, with F and delta fitted to its partition."""
+        labels = problem.slots(labels).astype(np.int32)[None]
+        aids = Aids(round(1.5 * len(problem.units) ** 0.5), np.array([1e-9, 0.5]))
+        unscored = Trace(labels, np.array([[-math.inf, f, delta, 0]]))
+        chain = cls(Replicas.at(problem, labels[0], f, delta, rng), aids, unscored)
+        return chain.run(problem, _FIT, np.ones(1), rng)[0]
+
+    @property
+    def score(self) -> float:
+        return float(self.best.values[0, LOG_POSTERIOR])
+
+    def anneal(
+        self, problem: Problem, first: float, last: float, rng: Generator, mix: Mix = _ANNEAL
+    ) -> "Chain":
+        """Sweep from one heat to another, and on for as long as that still gains much."""
+        sweeps = int(np.clip(12_000 // len(problem.units), 12, 100))
+        chain, before = self.run(problem, mix, np.geomspace(first, last, sweeps), rng)[0], -math.inf
+        while chain.score > before + 5:
+            before = chain.score
+            chain = chain.run(problem, mix, np.full(sweeps // 2, last), rng)[0]
+        return chain
 
 
-def _better(first: Trace, second: Trace) -> Trace:
-    return max(first, second, key=lambda trace: trace.values[0, LOG_POSTERIOR])
+def search(problem: Problem, points: Floats, given: Ints | None, rng: Generator) -> Chain:
+    """A chain of one replica, at the best end of its own under-split and over-split searches."""
+    fixed = problem.fixed_k and problem.fixed_k - problem.continents
+
+    def at(k: int) -> Chain:
+        labels = k_means(points, fixed or min(k, problem.movable), rng)
+        return Chain.at(problem, labels, *problem.hyperparameters, rng)
+
+    if given is not None:
+        return Chain.at(problem, given, *problem.hyperparameters, rng).anneal(problem, 1, 1, rng)
+    many = round(1.5 * problem.movable**0.5)
+    starts = [(2, 0.15), (many, 0.8)] + [(many, 0.15)] * (problem.movable <= _SMALL)
+    ends = [at(k).anneal(problem, heat, 1.5, rng) for k, heat in starts]
+    # Heat and merges dissolve weak structure, and it does not grow back from one population.
+    found = max(ends, key=lambda end: end.score).best.values[0, K] - problem.continents
+    subtle = (k for k in _SUBTLE_K if found < k <= problem.movable and not fixed)
+    ends += [at(k).anneal(problem, 1, 1.5, rng, _LEARN) for k in subtle]
+    winner = max(ends, key=lambda end: end.score)
+    fits = [end.best.values[0, F] for end in ends if end.best.values[0, K] > 1]
+    fits.append(min(0.1, problem.scalars["f_shape"] * problem.scalars["f_scale"]))
+    f_range = np.array([min(fits) / 3, min(0.9, 3 * max(fits))])
+    k = int(winner.best.values[0, K])
+    return replace(winner, aids=Aids(k, f_range, _own_atlas(problem, ends, winner.score, rng)))
 
 
-def _search_sweeps(problem: Problem) -> int:
-    return int(np.clip(12_000 // len(problem.units), 20, 120))
+def _own_atlas(problem: Problem, ends: list[Chain], top: float, rng: Generator) -> Atlas:
+    """Charts of the ends that may hold real mass, if there are several."""
+    # A mode's breadth can make up for a lower peak, but by no more than a nat or so a unit.
+    near = (end for end in ends if end.score > top - _RIVAL - problem.movable)
+    rivals = {renumber(end.replicas.labels).tobytes(): end for end in near}.values()
+    if len(rivals) < 2:
+        return atlas.EMPTY
+    pooled = np.concatenate([end.replicas.labels for end in rivals])
+    charts = [_chart(problem, end, pooled, rng) for end in rivals]
+    most = max(chart.log_mass for chart in charts)
+    charts = [chart for chart in charts if chart.log_mass > most - _RIVAL]
+    return atlas.bind(charts) if len(charts) > 1 else atlas.EMPTY
 
 
-def anneal(
-    problem: Problem, start: Trace, heats: tuple[float, float], rng: np.random.Generator,
-    mix: Mix = _ANNEAL,
-) -> Chain:  # fmt: skip
-    """Fit F and delta to the start, then sweep from the first heat to the second."""
-    chain, _ = Chain.at(problem, start, rng).run(problem, _FIT, np.ones(1), rng)
-    return chain.run(problem, mix, np.geomspace(*heats, _search_sweeps(problem)), rng)[0]
-
-
-def unscored(labels: Ints, f: float, delta: float) -> Trace:
-    return Trace(labels[None], np.array([[-math.inf, f, delta, 0]]))
-
-
-def search(
-    problem: Problem, points: Floats, start: Trace, given: bool, rng: np.random.Generator
-) -> Chain:
-    """A chain of one replica, at the best end of its own searches."""
-    ends = [anneal(problem, start, (1 if given else 0.15, 1.5), rng)]
-    # Annealing melts weak structure, and it does not grow back from one population.
-    found = ends[0].best.values[0, K] - problem.continents
-    for k in _SUBTLE_K:
-        if found < k <= problem.movable and not problem.scalars["fixed_k"]:
-            labels = problem.slots(k_means(points, k, rng))
-            ends.append(anneal(problem, start._replace(labels=labels[None]), (1, 1.5), rng, _LEARN))
-    winner = max(ends, key=lambda end: end.best.values[0, LOG_POSTERIOR])
-    return replace(winner, guides=np.concatenate([end.replicas.labels for end in ends]))
+def _chart(problem: Problem, chain: Chain, pooled: Ints, rng: Generator) -> atlas.Chart:
+    _, nearby = chain.run(problem, _WANDER, np.ones(_CHART_SWEEPS), rng, thin=1)
+    height = float(nearby.values[:, LOG_POSTERIOR].mean())
+    return atlas.chart(nearby.labels, height, pooled, problem.continents)
 
 
 def _respace(replicas: Replicas, levels: int) -> Replicas:
     """A ladder on which every swap is about as likely, reaching as far as its levels allow."""
     coolness = -np.log(replicas.heats)
     if len(coolness) == 1:
-        wanted = np.linspace(0, math.log(_HOTTEST[0]), levels)
+        wanted = np.linspace(0, math.log(min(levels + 1, _HOTTEST[1])), levels)
     else:
         barriers = erfinv(np.clip(replicas.rejections[:-1], 0.05, 0.98))
         climbed = np.concatenate([[0], np.cumsum(barriers), [barriers.sum() + 100 * barriers[-1]]])
         known = np.append(coolness, coolness[-1] + 100 * (coolness[-1] - coolness[-2]))
         least, most = np.interp(np.log(_HOTTEST), known, climbed)
         reach = np.clip((levels - 1) * erfinv(_SWAP_REJECTION), least, most)
+        if (melted := replicas.mobility.mean(axis=1) > _MELTED).any():  # hotter is of no use
+            reach = min(reach, climbed[max(1, melted.argmax())] * 0.6)
         wanted = np.interp(np.linspace(0, reach, levels), climbed, known)
     nearest = np.abs(wanted[:, None] - coolness).argmin(axis=1)
     return replicas.levels(nearest, np.exp(-wanted))
 
 
-def tune(problem: Problem, chain: Chain, levels: int, rng: np.random.Generator) -> Chain:
+def tune(problem: Problem, chain: Chain, levels: int, rng: Generator) -> Chain:
     """Space the heats, and learn each level's proposals."""
-    chain = replace(chain, replicas=_respace(chain.replicas, levels))
-    return chain.run(problem, _LEARN, np.ones(8 if levels > 2 else 4), rng)[0]
+    replicas = _respace(chain.replicas, levels)
+    if len(chain.replicas.heats) == 1:  # what annealing learnt is out of date
+        replicas = replace(replicas, mobility=np.zeros_like(replicas.mobility))
+    sweeps = 8 if levels > 2 else 4
+    return replace(chain, replicas=replicas).run(problem, _LEARN, np.ones(sweeps), rng)[0]
 
 
-def polish(problem: Problem, start: Trace, rng: np.random.Generator) -> Trace:
-    """The best state met while freezing from `start`."""
-    return anneal(problem, start, (1, 30), rng).best
+def sample(
+    problem: Problem, chain: Chain, sweeps: int, thin: int, rng: Generator
+) -> tuple[Chain, Trace]:
+    """Sweep with a kernel that does not adapt."""
+    replicas = chain.replicas
+    # Where single units move freely, regrouping whole populations seldom repays its cost.
+    regroup = 0.01 + 0.08 / (1 + replicas.mobility.sum(axis=1).mean() / 2)
+    if thin > 1:  # few populations that mix slowly can only be helped by splits and merges
+        regroup += 2 / (4 + chain.aids.k**2)
+    if problem.fixed_k:  # most regroupings of anchors would change K, and end at once
+        regroup *= 8
+    mix = Mix(
+        gibbs=0.006,
+        hop=2.0,
+        reallocate=regroup,
+        hyperparameters=0.6 / math.sqrt(thin),
+        trade=0.4 / math.sqrt(thin),
+        jump=len(replicas.heats) * min(1.0, 400 / len(problem.units)),
+    )
+    return chain.run(problem, mix, np.ones(sweeps), rng, thin)
+
+
+def survey(
+    problem: Problem, chain: Chain, seeds: Trace, pooled: Ints, rng: Generator
+) -> list[atlas.Chart]:
+    """A chart of the neighbourhood of each seed."""
+    cold, charts = chain.replicas.levels(np.zeros(1, int), np.ones(1)), []
+    for labels, values in zip(*seeds, strict=True):
+        replicas = replace(cold, labels=labels[None], hyperparameters=values[None, [F, DELTA]])
+        charts.append(_chart(problem, replace(chain, replicas=replicas), pooled, rng))
+    return charts
+
+
+def polish(problem: Problem, chain: Chain, rng: Generator) -> Ints:
+    """The best partition met while freezing from the chain's best."""
+    labels, (f, delta) = chain.best.labels[0], chain.best.values[0, [F, DELTA]]
+    return Chain.at(problem, labels, f, delta, rng).anneal(problem, 1.5, 30, rng).best.labels[0]

@@ -1,7 +1,6 @@
 """Everything that can be wrong with a matrix or a model, found before any work."""
 
 import math
-from collections import Counter
 
 import numpy as np
 
@@ -9,6 +8,8 @@ from finedeme.arrays import Ints
 from finedeme.clustering.options import Forced, Model, Sampling
 from finedeme.coancestry import Coancestry
 from finedeme.errors import InputError
+from finedeme.formats.matrix import check_matrix
+from finedeme.formats.samples import check_names
 
 _MOST_CHUNKS = 1e13  # past this, float64 cannot tell partitions apart to 0.1 nats
 
@@ -17,37 +18,6 @@ def _positive(**values: float | None) -> None:
     for name, value in values.items():
         if value is not None and not 0 < value < math.inf:
             raise InputError(f"{name.replace('_', ' ')} must be a positive number, not {value}")
-
-
-def _check_counts(coancestry: Coancestry) -> float:
-    names, counts = coancestry.names, coancestry.counts
-    columns = names if coancestry.donors is None else coancestry.donors
-    if counts.shape != (len(names), len(columns)):
-        raise InputError(
-            f"the matrix has shape {counts.shape}, but {len(names)} recipients and "
-            f"{len(columns)} donors are named"
-        )
-    if len(names) < 2:
-        raise InputError("clustering needs at least two samples")
-    name, times = Counter(names).most_common(1)[0]
-    if times > 1:
-        raise InputError(f"sample {name!r} is named {times} times")
-    total = 0.0
-    for i, row in enumerate(counts):
-        if coancestry.donors is None:
-            row = row.copy()
-            row[i] = 0
-        received = float(row.sum())
-        if not (row.min() >= 0 and received < math.inf):
-            j = np.argmin(np.isfinite(row) & (row >= 0))
-            raise InputError(
-                f"sample {names[i]!r} copies {row[j]} chunks from {columns[j]!r}; counts must be "
-                "finite and not negative. Leave the sample out with --ids"
-            )
-        if received == 0:
-            raise InputError(f"sample {names[i]!r} has a row of zeros. Leave it out with --ids")
-        total += received
-    return total
 
 
 def unit_of_each(names: tuple[str, ...], forced: tuple[Forced, ...]) -> Ints:
@@ -96,7 +66,8 @@ def check_sampling(sampling: Sampling, n: int) -> None:
 
 def check(coancestry: Coancestry, model: Model) -> float:
     """Raise an `InputError` unless the posterior is well defined. Returns the c to use."""
-    total = _check_counts(coancestry)
+    check_names(coancestry.names)
+    check_matrix(coancestry)
     c = coancestry.c if model.c is None else model.c
     if c is None or not 0 < c < math.inf:
         found = "the matrix gives no c" if c is None else f"c is {c}"
@@ -105,7 +76,7 @@ def check(coancestry: Coancestry, model: Model) -> float:
             "would, and the populations found depend on it. Give a positive value with --c: "
             "the #Cfactor that the painter estimated"
         )
-    if total / c > _MOST_CHUNKS:
+    if coancestry.counts.sum() / c > _MOST_CHUNKS:
         raise InputError(f"the counts divided by c = {c} sum to over {_MOST_CHUNKS:g}; check c")
     check_model(model, coancestry.names)
     return float(c)

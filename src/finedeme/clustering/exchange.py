@@ -6,8 +6,6 @@ were, so it is its own reverse, and it brings one region's discovery down to the
 whatever the hot one has done elsewhere.
 """
 
-import numpy as np
-
 from finedeme.arrays import Ints
 from finedeme.clustering.moves import log_uniform
 from finedeme.clustering.state import (
@@ -18,6 +16,7 @@ from finedeme.clustering.state import (
     arrange,
     free_slot,
     inner,
+    integer,
     log_target,
     settle,
 )
@@ -43,12 +42,12 @@ def _find_parts(cold: State, hot: State, table: Ints) -> None:
     for slot in range(hot.now.width):
         table[_TARGET, slot] = -1
     for i in range(len(cold.labels)):
-        root, slot = _root(table, np.int64(cold.labels[i])), hot.labels[i]
+        root, slot = _root(table, integer(cold.labels[i])), hot.labels[i]
         if table[_TARGET, slot] < 0:
             table[_TARGET, slot] = root
         table[_PARENT, root] = _root(table, table[_TARGET, slot])
     for i in range(len(cold.labels)):
-        root = _root(table, np.int64(cold.labels[i]))
+        root = _root(table, integer(cold.labels[i]))
         table[_NEXT, i], table[_FIRST, root] = table[_FIRST, root], i
 
 
@@ -66,7 +65,7 @@ def _plan_copy(s: State, wanted: Ints, first: int, table: Ints) -> int:
             table[_TARGET, group] = s.labels[i]
         table[_VOTES, group] += 1 if table[_TARGET, group] == s.labels[i] else -1
         i = table[_NEXT, i]
-    i, count, spare = first, 0, np.int64(-1)
+    i, count, spare = first, 0, integer(-1)
     while i >= 0:
         group = wanted[i]
         if table[_VOTES, group] >= 0:
@@ -84,6 +83,13 @@ def _plan_copy(s: State, wanted: Ints, first: int, table: Ints) -> int:
 
 
 @inner
+def plan_whole_copy(s: State, wanted: Ints, table: Ints) -> int:
+    for i in range(len(wanted)):
+        table[_NEXT, i] = i - 1
+    return _plan_copy(s, wanted, len(wanted) - 1, table)
+
+
+@inner
 def trade_parts(cold: State, hot: State, table: Ints) -> None:
     parts = cold.now.width
     _find_parts(cold, hot, table)
@@ -96,8 +102,8 @@ def trade_parts(cold: State, hot: State, table: Ints) -> None:
             continue
         hot_count = _plan_copy(hot, cold.labels, first, table)
         before = log_target(cold.now) + log_target(hot.now)
-        arrange(cold, count, np.int64(NEW), count)
-        arrange(hot, hot_count, np.int64(NEW), hot_count)
+        arrange(cold, count, integer(NEW), count)
+        arrange(hot, hot_count, integer(NEW), hot_count)
         accept = log_uniform() < log_target(cold.now) + log_target(hot.now) - before
         settle(cold, count, accept)
         settle(hot, hot_count, accept)

@@ -12,11 +12,11 @@ from finedeme.clustering.agreement import assess
 from finedeme.clustering.chain import polish
 from finedeme.clustering.checks import check, check_sampling
 from finedeme.clustering.options import Model, Sampling
-from finedeme.clustering.problem import prepare
+from finedeme.clustering.problem import Problem, prepare
 from finedeme.clustering.result import Clustering, Draws, renumber
-from finedeme.clustering.sampler import Run, sample
+from finedeme.clustering.sampler import Run
 from finedeme.clustering.score import Partition, best_of
-from finedeme.clustering.tree import merge_order, with_support
+from finedeme.clustering.tree import left_to_right, merge_order, with_support
 from finedeme.coancestry import Coancestry
 from finedeme.errors import InputError
 from finedeme.runtime import Runtime
@@ -24,12 +24,12 @@ from finedeme.runtime import Runtime
 __all__ = ["check", "cluster", "summarise"]
 
 
-def _start_of_units(start: Ints | None, unit_of: Ints, run: Run) -> Ints | None:
+def _start_of_units(start: Ints | None, unit_of: Ints, problem: Problem) -> Ints | None:
     if start is None:
         return None
-    labels = run.problem.slots(np.asarray(start)[np.unique(unit_of, return_index=True)[1]])
-    if run.model.k not in (None, k := len(np.unique(labels))):
-        raise InputError(f"the starting partition has {k} populations, but K is {run.model.k}")
+    labels = problem.slots(np.asarray(start)[np.unique(unit_of, return_index=True)[1]])
+    if problem.fixed_k not in (0, k := len(np.unique(labels))):
+        raise InputError(f"the starting partition has {k} populations, but K is {problem.fixed_k}")
     return labels
 
 
@@ -46,24 +46,30 @@ def cluster(
     check_sampling(sampling, len(coancestry.names))
     problem, unit_of = prepare(coancestry, model)
     problem = replace(problem, flows=runtime.share("flows", problem.flows.get()))
-    run = Run(problem, model, sampling, seed, runtime)
+    start = _start_of_units(sampling.start, unit_of, problem)
     with threadpool_limits(1):  # BLAS rounds differently with other numbers of threads
-        stopped = sample(run, _start_of_units(sampling.start, unit_of, run))
+        run = Run(problem, sampling, start, seed, runtime)
+    stopped = run.until_agreed()
     draws = run.draws()
-    peaks = run.each(polish, [(chain.best,) for chain in run.chains])
-    effort = {"stopped": stopped, "sweeps": run.at.sweeps, "sweeps_per_draw": run.at.thin}
-    effort["temperatures"] = (1 / run.chains[0].replicas.heats).round(3).tolist()
+    peaks = run.each(polish, [(chain,) for chain in run.state.chains])
+    effort: dict[str, Any] = {
+        "stopped": stopped,
+        "sweeps": run.state.plan.sweeps,
+        "sweeps_per_draw": run.state.plan.thin,
+    }
+    effort["temperatures"] = (1 / run.state.chains[0].replicas.heats).round(3).tolist()
+    effort["shared_modes"] = run.state.plan.shares_modes
     del run, problem  # the largest arrays
 
     if model.forced:
         draws = draws._replace(labels=renumber(draws.labels[..., unit_of]))
-    labels = best_of(coancestry, [peak.labels[0][unit_of] for peak in peaks], model)
+    labels = best_of(coancestry, [peak[unit_of] for peak in peaks], model)
     result = summarise(coancestry, model, draws, seed=seed, labels=labels)
     count = draws.f.shape[1]
     rows = np.linspace(count - 1, 0, min(count, sampling.draws)).round().astype(int)[::-1]
     return replace(
         result,
-        draws=Draws(*(values[:, rows] for values in draws)),
+        draws=Draws._make(values[:, rows] for values in draws),
         converged=stopped == "agreed",
         diagnostics=result.diagnostics | effort,
     )
@@ -87,13 +93,14 @@ def summarise(
     if labels is None:
         likeliest = np.argsort(draws.log_posterior, axis=None)[::-1][:10]
         labels = best_of(coancestry, list(pooled[likeliest]), model)
-    labels = np.asarray(labels if merges is not None else renumber(labels), int)
+    labels = np.asarray(renumber(labels) if merges is None else labels, int)
     partition = Partition.of(coancestry, labels, model, c)
     profile = partition.profile()
     continents = (group.members[0] for group in model.forced if group.continent)
     outside = tuple(int(labels[coancestry.names.index(name)]) for name in continents)
     if merges is None:
         merges = merge_order(partition, profile, outside)
+        labels, merges, outside = left_to_right(labels, merges, outside)
     sums = coincidence.population_sums(pooled, labels)
     agreement = assess(draws, always_gap=True)
     diagnostics: dict[str, Any] = agreement._asdict() | {"stopped": "imported"}

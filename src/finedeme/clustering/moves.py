@@ -3,8 +3,6 @@
 import math
 import random
 
-import numpy as np
-
 from finedeme.arrays import Floats, Ints
 from finedeme.clustering.state import (
     SIZE,
@@ -14,27 +12,29 @@ from finedeme.clustering.state import (
     f_prior,
     free_slot,
     gain,
+    hot,
     inner,
+    integer,
     lift,
     log_target,
     rescore,
     set_delta,
     set_f,
     shift,
+    stands_in,
     trim,
 )
 
 _ALONE = 2  # how many partners the chance of leaving alone is worth
 _CURIOSITY = 0.3  # partners are learnt from a flatter distribution than moves are drawn from
-_MEMORY = 0.9
 
 
-@inner
+@hot
 def below(n: int) -> int:
     return int(random.random() * n)
 
 
-@inner
+@hot
 def log_uniform() -> float:
     return math.log(1.0 - random.random())
 
@@ -67,19 +67,19 @@ def choose(log_probabilities: Floats, count: int) -> int:
     return chosen
 
 
-@inner
+@hot
 def _count_change(s: State, i: int, b: int) -> float:
     a, now = s.labels[i], s.now
     change = (s.slots[SIZE, b] == 0) - (s.slots[SIZE, a] == s.units[i, SIZE])
     if a == b or change == 0:
         return 0.0
-    return now.heat * (count_prior(now, now.k + change) - count_prior(now, now.k))
+    return count_prior(now, now.k + change) - count_prior(now, now.k)
 
 
-@inner
+@hot
 def _move(s: State, i: int, b: int) -> None:
     if b != s.labels[i]:
-        shift(s, i, b, np.int64(0))
+        shift(s, i, b, integer(0))
         rescore(s)
     trim(s)
 
@@ -88,7 +88,7 @@ def _move(s: State, i: int, b: int) -> None:
 def gibbs(s: State, i: int) -> float:
     """Draw unit i's population from all of them, in O(K^2). Returns its chance of leaving."""
     now, a = s.now, s.labels[i]
-    new = a if s.slots[SIZE, a] == s.units[i, SIZE] else free_slot(s, np.int64(-1))
+    new = a if s.slots[SIZE, a] == s.units[i, SIZE] else free_slot(s, integer(-1))
     weights, width = s.scratch[WEIGHTS], now.width
     lift(s, i)
     for b in range(width):
@@ -115,8 +115,8 @@ def _someone_in(s: State, slot: int, but: int, otherwise: int) -> int:
 @inner
 def learn(s: State, i: int, leaving: float, partners: Ints, mobility: Floats) -> None:
     """After `gibbs`, note whom unit i is with and whom else it could be with."""
-    mobility[i] = _MEMORY * mobility[i] + (1 - _MEMORY) * leaving
-    weights, a = s.scratch[WEIGHTS], np.int64(s.labels[i])
+    mobility[i] += leaving
+    weights, a = s.scratch[WEIGHTS], integer(s.labels[i])
     other, top = a, -math.inf
     for b in range(s.now.width):
         if b != a and s.slots[SIZE, b] > 0 and _CURIOSITY * weights[b] + 8 > top:
@@ -125,11 +125,11 @@ def learn(s: State, i: int, leaving: float, partners: Ints, mobility: Floats) ->
                 other, top = b, noisy
     for m in range(partners.shape[1] - 1, 1, -1):
         partners[i, m] = partners[i, m - 2]
-    partners[i, 1] = _someone_in(s, other, i, np.int64(partners[i, 1]))
-    partners[i, 0] = _someone_in(s, a, i, np.int64(partners[i, 1]))
+    partners[i, 1] = _someone_in(s, other, i, integer(partners[i, 1]))
+    partners[i, 0] = _someone_in(s, a, i, integer(partners[i, 1]))
 
 
-@inner
+@hot
 def _partners_in(labels: Ints, partners: Ints, i: int, slot: int) -> int:
     count = 0
     for m in range(partners.shape[1]):
@@ -137,10 +137,10 @@ def _partners_in(labels: Ints, partners: Ints, i: int, slot: int) -> int:
     return count
 
 
-@inner
+@hot
 def hop(s: State, i: int, partners: Ints) -> None:
     """Propose that unit i join one of its partners, or leave alone, in O(K)."""
-    a, count = np.int64(s.labels[i]), partners.shape[1]
+    a, count = integer(s.labels[i]), partners.shape[1]
     alone = s.slots[SIZE, a] == s.units[i, SIZE]
     back = _ALONE if alone else _partners_in(s.labels, partners, i, a)
     if back == 0:
@@ -148,7 +148,7 @@ def hop(s: State, i: int, partners: Ints) -> None:
     b, m = a, 0
     while b == a:
         m = below(count if alone else count + _ALONE)
-        b = np.int64(s.labels[partners[i, m]]) if m < count else free_slot(s, np.int64(-1))
+        b = integer(s.labels[partners[i, m]]) if m < count else free_slot(s, integer(-1))
     forth = _partners_in(s.labels, partners, i, b) if m < count else _ALONE
     ways = count + _ALONE
     ratio = math.log(back * (ways - back) / (forth * (ways - forth))) + _count_change(s, i, b)
@@ -167,23 +167,43 @@ def hyperprior(s: State) -> float:
 
 
 @inner
-def step_hyperparameter(s: State, of_f: bool) -> None:
-    """A random-walk step in log F or log delta, of a random size to suit any posterior."""
+def log_joint(s: State) -> float:
+    """The tempered log posterior of the partition, F and delta."""
+    return log_target(s.now) + s.now.heat * hyperprior(s)
+
+
+@inner
+def _density(s: State, of_f: bool, log_value: float) -> float:
+    """Set log F or log delta, and return the tempered density of that logarithm."""
+    if not (-32 < log_value < 0 if of_f else -600 < log_value < 60):
+        return -math.inf
+    if of_f:
+        set_f(s, math.exp(log_value))
+    else:
+        set_delta(s, math.exp(log_value))
+    return log_joint(s) + log_value
+
+
+@inner
+def redraw_stand_in(s: State) -> None:
     now = s.now
-    spread = 3.4 / (now.k * math.sqrt(now.heat)) if of_f else 0.6 / math.sqrt(now.heat)
-    spread = 2.0 if random.random() < 0.1 else spread * math.exp(2.0 * random.random() - 0.7)
-    step = random.gauss(0.0, spread)
-    old = now.f if of_f else now.delta
-    value = old * math.exp(step)
-    if not (1e-14 < value < 1 if of_f else 1e-300 < value < 1e30):
-        return
-    before = log_target(now) + now.heat * hyperprior(s)
-    for _ in range(2):
-        if of_f:
-            set_f(s, value)
-        else:
-            set_delta(s, value)
-        after = log_target(now) + now.heat * hyperprior(s)
-        if value == old or log_uniform() < after - before + step:
-            break
-        value = old
+    if stands_in(now, now.k):
+        set_f(s, now.low_f * math.exp(random.random() * math.log(now.high_f / now.low_f)))
+
+
+@inner
+def slice_hyperparameter(s: State, of_f: bool) -> None:
+    """Slice-sample log F or log delta, shrinking an interval that is wide enough as a rule."""
+    now = s.now
+    width = min(8.0, (10 / now.k if of_f else 4.0) / math.sqrt(now.heat))
+    width = 8.0 if random.random() < 0.1 else width
+    old = math.log(now.f if of_f else now.delta)
+    level = log_joint(s) + old + log_uniform()
+    low = old - width * random.random()
+    high = low + width
+    while high - low > 1e-9:
+        new = low + (high - low) * random.random()
+        if _density(s, of_f, new) > level:
+            return
+        low, high = (new, high) if new < old else (low, new)
+    _density(s, of_f, old)

@@ -19,6 +19,9 @@ class Forced(NamedTuple):
     continent: bool = False
 
 
+_DEFAULT_PRIOR = Gamma()
+
+
 @dataclass(frozen=True)
 class Model:
     """The posterior. A value given for `f`, `delta` or `k` is held fixed."""
@@ -31,8 +34,8 @@ class Model:
     k: int | None = None
     uniform_prior: bool = False
     """Every partition equally likely beforehand, in place of the Dirichlet process."""
-    f_prior: Gamma = Gamma()
-    delta_prior: Gamma = Gamma()
+    f_prior: Gamma = _DEFAULT_PRIOR
+    delta_prior: Gamma = _DEFAULT_PRIOR
     forced: tuple[Forced, ...] = ()
 
 

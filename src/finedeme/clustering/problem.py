@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import gammainc
+from scipy.special import gammainc, gammaln
 
 from finedeme.arrays import Floats, Ints
 from finedeme.clustering import state
@@ -22,6 +22,7 @@ _TILE = 256
 class Problem:
     flows: Shared
     units: Floats
+    by_size: Floats
     donated: Floats
     """Each donor group's total, in reference mode; otherwise empty."""
     scalars: Any
@@ -29,6 +30,16 @@ class Problem:
     @property
     def continents(self) -> int:
         return int(self.scalars["continents"])
+
+    @property
+    def fixed_k(self) -> int:
+        """0 where K is free."""
+        return int(self.scalars["fixed_k"])
+
+    @property
+    def hyperparameters(self) -> tuple[float, float]:
+        """F and delta: as fixed, or a place to start."""
+        return float(self.scalars["f"]), float(self.scalars["delta"])
 
     @property
     def movable(self) -> int:
@@ -51,6 +62,7 @@ class Problem:
         return state.State(
             self.flows.get(),
             self.units,
+            self.by_size,
             now,
             np.array([self.slots(row) for row in labels], np.int32),
             np.zeros((count, room, 2 * n)),
@@ -58,7 +70,7 @@ class Problem:
             np.zeros((count, room, room)),
             slots,
             np.zeros((count, state.WEIGHTS + 1, room)),
-            np.zeros((count, state.LAUNCH + 2, n + 16), np.int64),
+            np.zeros((count, state.GROUPS + 1, n + 16), np.int64),
         )
 
 
@@ -66,6 +78,8 @@ def _scalars(model: Model, n: float, total: float, groups: int) -> Any:
     shape, scale = model.f_prior
     values = {
         "heat": 1,
+        "f": model.f or 1e-3,
+        "delta": 0 if groups else 0.02 if model.delta is None else model.delta,
         "total": total,
         "concentration": (1 if groups else n / (n - 1)) / total,
         "log_alpha": 0 if model.uniform_prior else math.log(model.alpha),
@@ -77,7 +91,6 @@ def _scalars(model: Model, n: float, total: float, groups: int) -> Any:
         "fixed_k": model.k or 0,
         "groups": groups,
         "continents": sum(forced.continent for forced in model.forced),
-        "uniform": model.uniform_prior,
         "sample_f": model.f is None,
         "sample_delta": model.delta is None and not groups,
     }
@@ -108,7 +121,9 @@ def lay_out(x: Floats, sizes: Floats, reference: bool, model: Model, c: float = 
         flows[np.arange(n), np.arange(n)] = 0
     units[:, state.RECEIVED : state.WITHIN] = flows.sum(axis=0) + units[:, state.WITHIN, None]
     scalars = _scalars(model, sizes.sum(), units[:, state.RECEIVED].sum(), len(donated))
-    return Problem(Shared(flows.reshape(len(flows), -1)), units, donated, scalars)
+    every_size = np.maximum(1, np.arange(sizes.sum() + 1))
+    by_size = np.column_stack([np.log(every_size), gammaln(every_size) * (not model.uniform_prior)])
+    return Problem(Shared(flows.reshape(len(flows), -1)), units, by_size, donated, scalars)
 
 
 def prepare(coancestry: Coancestry, model: Model) -> tuple[Problem, Ints]:

@@ -4,29 +4,26 @@ A few *anchors* are picked without looking at the partition. The populations tha
 dissolved, the anchors are regrouped at random, and every other member then chooses a group in
 turn by the posterior. Two anchors give a split, a merge or a re-split (Dahl's sequential
 allocation); more give such changes as three populations into two. Members wait for their turn in
-a population of their own or, given a *guide* partition, where the guide has them (the launch
-state of Jain and Neal), which lets a chain cross to a mode that its search has seen.
+a population of their own.
 """
 
 import math
 import random
 
-import numpy as np
-
 from finedeme.arrays import Ints
 from finedeme.clustering.moves import below, choose, log_uniform, normalise
 from finedeme.clustering.state import (
-    LAUNCH,
+    GROUPS,
     MEMBERS,
     NEW,
     OLD,
     SIZE,
     WEIGHTS,
     State,
-    arrange,
     free_slot,
     gain,
     inner,
+    integer,
     lift,
     log_target,
     rescore,
@@ -35,9 +32,9 @@ from finedeme.clustering.state import (
     trim,
 )
 
-MOST_ANCHORS = 10
-_USUAL_MEMBERS = 24  # larger sets are tried less often, in proportion to their cost
-_GROUPS = LAUNCH + 1  # the row of the plan that lists the slots of the anchors' groups
+_MOST_ANCHORS = 4
+_USUAL_MEMBERS = 8  # larger sets are tried less often, in proportion to their cost
+_WAITING = _MOST_ANCHORS  # the plan lists the slot to wait in after those of the GROUPS
 
 
 @inner
@@ -50,21 +47,21 @@ def _position(values: Ints, count: int, value: int) -> int:
 
 
 @inner
-def _pick_anchors(s: State, i: int, partners: Ints, guide: Ints, guided: bool) -> int:
-    """Walk from unit i along partners. Under a guide, seek one anchor a population."""
+def _pick_anchors(s: State, i: int, partners: Ints) -> int:
+    """Walk from unit i along partners."""
     anchors, movable = s.plan[MEMBERS], len(s.labels) - s.now.continents
-    wanted = 2 + below(MOST_ANCHORS - 1 if guided and random.random() < 0.3 else 3)
+    wanted = 2 + below(_MOST_ANCHORS - 1)
     anchors[0], count = i, 1
-    for _ in range(4 * wanted):
-        j = np.int64(partners[anchors[below(count)], below(partners.shape[1])])
-        if random.random() < 0.1:
+    for _ in range(3 * wanted):
+        j = integer(partners[anchors[below(count)], below(partners.shape[1])])
+        # With K fixed, a split here needs a merge elsewhere.
+        if random.random() < (0.35 if s.now.fixed_k else 0.1):
             j = below(movable)
-        fresh = True
-        for m in range(count):
-            fresh &= guide[j] != guide[anchors[m]] if guided else j != anchors[m]
-        if fresh and count < wanted:
+        if _position(anchors, count, j) == count:
             anchors[count] = j
             count += 1
+        if count == wanted:
+            break
     return count
 
 
@@ -77,17 +74,17 @@ def _chance_of_opening(groups: int, placed: int) -> float:
 @inner
 def _group_anchors(s: State, anchors: int) -> None:
     """Draw NEW slots for the anchors, keeping old slots where possible."""
-    plan, groups, spare = s.plan, 0, np.int64(-1)
+    plan, groups, spare = s.plan, 0, integer(-1)
     for m in range(anchors):
         if m and random.random() >= _chance_of_opening(groups, m):
-            plan[NEW, m] = plan[_GROUPS, below(groups)]
+            plan[NEW, m] = plan[GROUPS, below(groups)]
             continue
         slot = plan[OLD, m]
-        if _position(plan[_GROUPS], groups, slot) < groups:
+        if _position(plan[GROUPS], groups, slot) < groups:
             slot = spare = free_slot(s, spare)
-        plan[NEW, m] = plan[_GROUPS, groups] = slot
+        plan[NEW, m] = plan[GROUPS, groups] = slot
         groups += 1
-    plan[_GROUPS, MOST_ANCHORS] = free_slot(s, spare)
+    plan[GROUPS, _WAITING] = free_slot(s, spare)
 
 
 @inner
@@ -96,39 +93,35 @@ def _list_groups(plan: Ints, anchors: int, row: int) -> tuple[int, float]:
     groups, chance = 0, 1.0
     for m in range(anchors):
         opening = _chance_of_opening(groups, m) if m else 1.0
-        if _position(plan[_GROUPS], groups, plan[row, m]) < groups:
+        if _position(plan[GROUPS], groups, plan[row, m]) < groups:
             chance *= (1 - opening) / groups
         else:
             chance *= opening
-            plan[_GROUPS, groups] = plan[row, m]
+            plan[GROUPS, groups] = plan[row, m]
             groups += 1
     return groups, math.log(chance)
 
 
 @inner
-def _allocate(s: State, anchors: int, count: int, row: int, guide: Ints, guided: bool) -> float:
+def _allocate(s: State, anchors: int, count: int, row: int) -> float:
     """Let members choose in turn: freely into NEW, or as OLD has them. Returns the log chance."""
     plan, weights = s.plan, s.scratch[WEIGHTS]
     groups, chance = _list_groups(plan, anchors, row)
     for m in range(count):
-        slot = plan[_GROUPS, MOST_ANCHORS]
+        slot = plan[GROUPS, _WAITING]
         if m < anchors or groups == 1:
             slot = plan[row, m] = plan[row, m if m < anchors else 0]
-        elif guided:
-            for anchor in range(anchors):
-                if guide[plan[MEMBERS, anchor]] == guide[plan[MEMBERS, m]]:
-                    slot = plan[row, anchor]
-        plan[LAUNCH, m] = slot
-    arrange(s, count, np.int64(LAUNCH), count)
+        shift(s, plan[MEMBERS, m], slot, count)
+    rescore(s)
     for m in range(anchors, count if groups > 1 else 0):
         i = plan[MEMBERS, m]
         lift(s, i)
         for group in range(groups):
-            weights[group] = gain(s, i, plan[_GROUPS, group])
+            weights[group] = gain(s, i, plan[GROUPS, group])
         normalise(weights, groups)
         if row == NEW:
-            plan[NEW, m] = plan[_GROUPS, choose(weights, groups)]
-        chance += weights[_position(plan[_GROUPS], groups, plan[row, m])]
+            plan[NEW, m] = plan[GROUPS, choose(weights, groups)]
+        chance += weights[_position(plan[GROUPS], groups, plan[row, m])]
         shift(s, i, plan[row, m], count)
         rescore(s)
     return chance
@@ -163,22 +156,22 @@ def _gather(s: State, anchors: int) -> int:
 
 
 @inner
-def reallocate(s: State, i: int, partners: Ints, guide: Ints, guided: bool) -> None:
-    anchors = _pick_anchors(s, i, partners, guide, guided)
+def reallocate(s: State, i: int, partners: Ints) -> None:
+    anchors = _pick_anchors(s, i, partners)
     if anchors < 2 or random.random() * _mark_populations(s, anchors) > _USUAL_MEMBERS:
         return
     count = _gather(s, anchors)
     _group_anchors(s, anchors)
-    old_groups, old_chance = _list_groups(s.plan, anchors, np.int64(OLD))
-    new_groups, _ = _list_groups(s.plan, anchors, np.int64(NEW))
+    old_groups, old_chance = _list_groups(s.plan, anchors, integer(OLD))
+    new_groups, _ = _list_groups(s.plan, anchors, integer(NEW))
     if old_groups + new_groups == 2 or (s.now.fixed_k and old_groups != new_groups):
         trim(s)
         return
     margin = -log_target(s.now) - log_uniform()
-    margin -= _allocate(s, anchors, count, np.int64(NEW), guide, guided)
+    margin -= _allocate(s, anchors, count, integer(NEW))
     margin += log_target(s.now)
     # The way back is at most as likely as its anchors' grouping, so it is seldom walked.
     accept = margin + old_chance > 0
     if accept:
-        accept = margin + _allocate(s, anchors, count, np.int64(OLD), guide, guided) > 0
+        accept = margin + _allocate(s, anchors, count, integer(OLD)) > 0
     settle(s, count, accept)

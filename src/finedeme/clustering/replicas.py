@@ -7,7 +7,9 @@ import numpy as np
 
 from finedeme.arrays import Floats, Ints
 from finedeme.clustering import sweep
+from finedeme.clustering.atlas import EMPTY
 from finedeme.clustering.exchange import TABLE_ROWS
+from finedeme.clustering.jump import Atlas
 from finedeme.clustering.problem import Problem
 from finedeme.clustering.state import LANES
 from finedeme.errors import InputError
@@ -28,7 +30,17 @@ class Trace(NamedTuple):
         return Trace(self.labels[which], self.values[which])
 
     def then(self, later: "Trace") -> "Trace":
-        return Trace(*map(np.concatenate, zip(self, later, strict=True)))
+        return Trace(np.vstack([self.labels, later.labels]), np.vstack([self.values, later.values]))
+
+
+class Aids(NamedTuple):
+    """What earlier work knows of the posterior. It shapes proposals and hot levels alone."""
+
+    k: int
+    """As found by the search."""
+    f_range: Floats
+    """Of the stand-in prior for F."""
+    atlas: Atlas = EMPTY
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +65,7 @@ class Replicas:
         partners = ((np.arange(n)[:, None] + steps) % movable).astype(np.int32)
         hyperparameters = np.array([[f, delta]], float)
         return cls(
-            np.ones(1), labels[None], hyperparameters, partners, np.ones((1, n)), np.zeros(1)
+            np.ones(1), labels[None], hyperparameters, partners, np.zeros((1, n)), np.zeros(1)
         )
 
     def levels(self, rows: Ints, heats: Floats) -> "Replicas":
@@ -71,7 +83,7 @@ def advance(
     problem: Problem,
     replicas: Replicas,
     mix: sweep.Mix,
-    guides: Ints,
+    aids: Aids,
     schedule: Floats,
     thin: int,
     rng: np.random.Generator,
@@ -87,13 +99,16 @@ def advance(
     rates = np.ones((levels, n)) if mix.learn else replicas.rates
     while True:
         states = problem.states(replicas.labels, replicas.hyperparameters, room)
+        states.now["most_k"] = aids.k * 3 // 2 + 12
+        states.now["low_f"], states.now["high_f"] = aids.f_range
         ladder = sweep.Ladder(
-            replicas.heats, rates, replicas.partners.copy(), replicas.mobility.copy(),
+            replicas.heats, rates, replicas.partners.copy(), np.zeros((levels, n)),
             np.arange(levels), np.zeros(levels),
         )  # fmt: skip
         record = sweep.Record(np.zeros((rows, n), np.int16), np.full((rows, 4), -np.inf), thin)
         table = np.zeros((TABLE_ROWS, max(n, room)), np.int64)
-        sweep.run(states, ladder, mix, guides, schedule, record, table, seed)
+        wanted = np.zeros(n, np.int32)
+        sweep.run(states, ladder, mix, aids.atlas, schedule, record, table, wanted, seed)
         if not states.now["overflow"].any():
             break
         if room > MAX_POPULATIONS + len(problem.donated):
@@ -103,9 +118,12 @@ def advance(
             )
         room *= 2
     now = states.now[ladder.order]
+    mobility = replicas.mobility
+    if mix.learn:
+        mobility = (mobility + ladder.mobility / (mix.gibbs * len(schedule))) / 2
     after = Replicas(
         replicas.heats, states.labels[ladder.order], np.column_stack([now["f"], now["delta"]]),
-        ladder.partners, ladder.mobility, ladder.rejections * 2 / len(schedule),
+        ladder.partners, mobility, ladder.rejections * 2 / len(schedule),
     )  # fmt: skip
     labels, values = record.labels, record.trace
     return after, Trace(labels[:-1], values[:-1]), Trace(labels[-1:], values[-1:])

@@ -1,5 +1,7 @@
 """log and lgamma in plain arithmetic, so that loops over them vectorise; libm's do not."""
 
+import math
+
 import numpy as np
 
 from finedeme.jit import compiled
@@ -9,7 +11,7 @@ inlined = compiled(forceinline=True, fastmath={"contract"}, _nrt=False, no_cpyth
 _ROOT_HALF = 0x3FE6A09E667F3BCD  # the bits of sqrt(1/2)
 _LOG_TWO = 0.6931471805599453
 _HALF_LOG_TAU = 0.9189385332046728
-_STIRLING_FROM = 4.0  # from here up, the series below is good to 3e-9
+LARGE = 6.0  # from here up, Stirling's series below is good to 2e-9
 
 
 @inlined
@@ -27,27 +29,33 @@ def log(x: float) -> float:
 
 
 @inlined
-def _stirling(z: float) -> tuple[float, float]:
-    """A pair (value, factor) with lgamma(z) = value - log(factor)."""
-    small = z < _STIRLING_FROM
-    u = z * (z + 3.0)
-    factor = u * (u + 2.0) if small else 1.0
-    z = z + 4.0 if small else z
-    r = 1.0 / z
-    r2 = r * r
-    series = r * (1 / 12 - r2 * (1 / 360 - r2 * (1 / 1260 - r2 * (1 / 1680))))
-    return (z - 0.5) * log(z) - z + (_HALF_LOG_TAU + series), factor
+def _stirling(z: float, reciprocal: float) -> float:
+    square = reciprocal * reciprocal
+    series = reciprocal * (1 / 12 - square * (1 / 360 - square * (1 / 1260)))
+    return (z - 0.5) * log(z) - z + (_HALF_LOG_TAU + series)
+
+
+@inlined
+def large_lgamma_sum(y: float, z: float) -> float:
+    """lgamma(y) + lgamma(z), for arguments of at least LARGE."""
+    reciprocal = 1.0 / (y * z)
+    return _stirling(y, z * reciprocal) + _stirling(z, y * reciprocal)
+
+
+@inlined
+def _raised(z: float) -> tuple[float, float]:
+    """A pair (w, factor) with w at least LARGE and gamma(z) = gamma(w) / factor."""
+    u = z * (z + 5.0)
+    return (z + LARGE, u * (u + 4.0) * (u + 6.0)) if z < LARGE else (z, 1.0)
 
 
 @inlined
 def lgamma_sum(y: float, z: float) -> float:
-    """lgamma(y) + lgamma(z), which share one logarithm."""
-    first, first_factor = _stirling(y)
-    second, second_factor = _stirling(z)
-    return first + second - log(first_factor * second_factor)
+    """lgamma(y) + lgamma(z), without a branch."""
+    (y, y_factor), (z, z_factor) = _raised(y), _raised(z)
+    return large_lgamma_sum(y, z) - log(y_factor * z_factor)
 
 
 @inlined
 def lgamma(z: float) -> float:
-    value, factor = _stirling(z)
-    return value if z >= _STIRLING_FROM else value - log(factor)
+    return _stirling(z, 1.0 / z) if z >= LARGE else math.lgamma(z)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from finedeme.arrays import Ints
-from finedeme.clustering.chain import anneal, unscored
+from finedeme.clustering.chain import Chain
 from finedeme.clustering.checks import check
 from finedeme.clustering.problem import prepare
 from finedeme.clustering.result import Clustering
@@ -23,8 +23,8 @@ def under_inflation(
         model = replace(clustering.model, c=c * factor)
         problem, unit_of = prepare(coancestry, model)
         units = clustering.labels[np.unique(unit_of, return_index=True)[1]]
-        start = unscored(problem.slots(units), clustering.f, clustering.delta)
-        best = anneal(problem, start, (0.7, 10), rng).best
+        start = Chain.at(problem, units, clustering.f, clustering.delta, rng)
+        best = start.anneal(problem, 1, 5, rng).best
         del problem
         found[factor] = best_of(coancestry, [best.labels[0][unit_of]], model).astype(int)
     return found

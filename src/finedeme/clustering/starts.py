@@ -47,11 +47,3 @@ def k_means(points: Floats, k: int, rng: np.random.Generator) -> Ints:
         np.add.at(centres, labels, points)
         centres /= np.bincount(labels)[:, None]
     return labels
-
-
-def first_start(problem: Problem, points: Floats, chain: int, rng: np.random.Generator) -> Ints:
-    """Over-split for even chains and under-split for odd ones, unless K is fixed."""
-    k = 2 if chain % 2 else round(1.5 * problem.movable**0.5)
-    if fixed := int(problem.scalars["fixed_k"]):
-        k = fixed - problem.continents
-    return k_means(points, min(k, problem.movable), rng)

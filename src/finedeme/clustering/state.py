@@ -12,39 +12,51 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from finedeme.arrays import Floats, Ints
-from finedeme.clustering.special import lgamma, lgamma_sum, log
+from finedeme.clustering.special import LARGE, large_lgamma_sum, lgamma, lgamma_sum
 from finedeme.jit import VECTOR_MATH, compiled
 
 # These kernels allocate nothing, so they can skip counting references to the state's arrays.
-inner = compiled(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-summing = compiled(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, fastmath=VECTOR_MATH)
+_INNER: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+inner = compiled(**_INNER)
+summing = compiled(**_INNER, fastmath=VECTOR_MATH)
+hot = compiled(**_INNER, fastmath=VECTOR_MATH, forceinline=True)  # a State is costly to pass
+
+# Numba compiles a callee anew for each literal and each width of integer; these give it one type.
+integer: Any = np.int64
+boolean: Any = np.bool_
 
 LANES = 8  # loops over slots run to a multiple of this, which leaves no scalar tail
-LOWEST_F = 1e-10  # of the stand-in prior; see `count_prior`
+_EMPTY_BETA = 10.0  # any will do that keeps to the quick form of lgamma
+_CROWDING = 10.0  # nats
+
 
 # Columns of `units`, and rows of `slots`.
 SIZE, RECEIVED, DONATED, WITHIN = range(4)
 BETA, LGAMMA_BETA, OWN, STALE = range(3, 7)
+# Columns of `by_size`.
+LOG, SIZE_PRIOR = range(2)
 # Rows of `scratch`.
 FROM, TO, LEAVING, JOINING, WEIGHTS = range(5)
 # Rows of `plan`, which lists the units that a move of several is about.
-MEMBERS, OLD, NEW, LAUNCH = range(4)
+MEMBERS, OLD, NEW, GROUPS = range(4)
 
 SCALARS = np.dtype(
     [(name, "f8") for name in ("total", "concentration", "log_alpha", "f", "delta", "scale")]
     + [(name, "f8") for name in ("f_shape", "f_scale", "f_mass", "delta_shape", "delta_scale")]
+    + [(name, "f8") for name in ("low_f", "high_f")]
     + [(name, "f8") for name in ("heat", "likelihood", "size_prior", "left", "left_beta")]
-    + [(name, "i8") for name in ("k", "fixed_k", "width", "groups", "continents")]
-    + [(name, "?") for name in ("uniform", "sample_f", "sample_delta", "overflow")],
+    + [(name, "i8") for name in ("k", "fixed_k", "width", "groups", "continents", "most_k")]
+    + [(name, "?") for name in ("sample_f", "sample_delta", "overflow")],
     align=True,
 )
 
 
 class State(NamedTuple):
-    """All but the first two fields have a leading axis of replicas until `replica` picks one."""
+    """All but the first three fields have a leading axis of replicas until `replica` picks one."""
 
     flows: Floats  # [j, 2i] is what i copies from j, and [j, 2i + 1] what j copies from i
     units: Floats
+    by_size: Floats
     now: Any  # a record of SCALARS
     labels: Ints
     links: Floats  # `flows`, summed over the units j of each slot
@@ -58,36 +70,37 @@ class State(NamedTuple):
 @compiled(inline="always")  # Numba cannot return a record
 def replica(s: State, r: int) -> State:
     return State(
-        s.flows, s.units, s.now[r], s.labels[r], s.links[r], s.blocks[r],
+        s.flows, s.units, s.by_size, s.now[r], s.labels[r], s.links[r], s.blocks[r],
         s.pairs[r], s.slots[r], s.scratch[r], s.plan[r],
     )  # fmt: skip
 
 
-@inner
-def own_term(now: Any, size: float, received: float, donated: float, within: float) -> float:
+@hot
+def own_term(s: State, size: float, received: float, donated: float, within: float) -> float:
     """What depends on one population alone."""
     if size == 0:
         return 0.0
+    now = s.now
     row = now.scale * now.total
     if now.groups:
         return lgamma(row) - lgamma(row + received)
     beta = now.scale * received
     itself = beta * (1 + now.delta) * (size - 1) / size
     row += itself - beta
-    term = lgamma(row) - lgamma(row + received) - (donated - within) * log(size)
+    term = lgamma(row) - lgamma(row + received) - (donated - within) * s.by_size[int(size), LOG]
     if size > 1:
-        term += lgamma(itself + within) - lgamma(itself) - within * log(size - 1)
+        term += lgamma(itself + within) - lgamma(itself) - within * s.by_size[int(size) - 1, LOG]
     return term
 
 
 @inner
 def beta_of(now: Any, size: float, received: float) -> float:
-    return now.scale * received if size > 0 else 1.0
+    return now.scale * received if size > 0 else _EMPTY_BETA
 
 
-@inner
-def size_term(now: Any, size: float) -> float:
-    return 0.0 if now.uniform or size < 3 else lgamma(size)
+@hot
+def size_term(s: State, size: float) -> float:
+    return s.by_size[int(size), SIZE_PRIOR]
 
 
 @inner
@@ -96,8 +109,16 @@ def f_prior(now: Any) -> float:
 
 
 @inner
+def stands_in(now: Any, k: int) -> bool:
+    return k == 1 and now.sample_f and not now.groups and now.heat <= 1
+
+
+@inner
 def count_prior(now: Any, k: int) -> float:
-    """The part of the log prior that depends on K.
+    """The tempered part of the log prior that depends on K.
+
+    Heat would melt weak structure into costly crowds of populations, so a hot replica pays
+    for each one past `most_k`.
 
     With one population F has no bearing on the data, and its prior would hold it far above
     any value at which a subtle split could be accepted. It then follows a log-uniform stand-in
@@ -105,35 +126,49 @@ def count_prior(now: Any, k: int) -> float:
     """
     if now.fixed_k and k != now.fixed_k:
         return -math.inf
-    if k == 1 and now.sample_f and not now.groups and now.heat <= 1:
-        if now.f < LOWEST_F:
+    prior = now.heat * k * now.log_alpha
+    if stands_in(now, k):
+        if not now.low_f <= now.f <= now.high_f:
             return -math.inf
-        return now.log_alpha - math.log(now.f * -math.log(LOWEST_F)) - f_prior(now)
-    return k * now.log_alpha
+        prior -= math.log(now.f * math.log(now.high_f / now.low_f)) + now.heat * f_prior(now)
+    return prior - (_CROWDING * max(0, k - now.most_k) if now.heat < 1 else 0.0)
 
 
 @inner
 def log_target(now: Any) -> float:
     """The tempered log posterior of the partition, given F and delta."""
-    return now.heat * (now.likelihood + now.size_prior + count_prior(now, now.k))
+    return now.heat * (now.likelihood + now.size_prior) + count_prior(now, now.k)
 
 
-@summing
-def _pair_changes(s: State, a: int, sign: float, beta: float, skip: int, row: int) -> float:
-    """How slot a's pair terms change if it gains `sign` times the loaded unit."""
+@hot
+def _pair_loop(
+    s: State, a: int, sign: float, beta: float, skip: int, row: int, large: bool
+) -> tuple[float, int]:
     constant = lgamma(beta)
     blocks, slots, scratch, pairs = s.blocks, s.slots, s.scratch, s.pairs
-    total = 0.0
+    total, small = 0.0, 0
     for c in range(s.now.width):
-        term = lgamma_sum(
-            slots[BETA, c] + blocks[0, a, c] + sign * scratch[FROM, c],
-            beta + blocks[1, a, c] + sign * scratch[TO, c],
-        )
+        y = slots[BETA, c] + blocks[0, a, c] + sign * scratch[FROM, c]
+        z = beta + blocks[1, a, c] + sign * scratch[TO, c]
+        term = large_lgamma_sum(y, z) if large else lgamma_sum(y, z)
         change = term - slots[LGAMMA_BETA, c] - constant - pairs[a, c]
         change = 0.0 if (c == a) | (c == skip) else change
         scratch[row, c] = change
         total += change
-    return total
+        small += (y < LARGE) | (z < LARGE)
+    return total, small
+
+
+@summing
+def _small_pair_changes(s: State, a: int, sign: float, beta: float, skip: int, row: int) -> float:
+    return _pair_loop(s, a, sign, beta, skip, row, boolean(False))[0]
+
+
+@hot
+def _pair_changes(s: State, a: int, sign: float, beta: float, skip: int, row: int) -> float:
+    """How slot a's pair terms change if it gains `sign` times the loaded unit."""
+    total, small = _pair_loop(s, a, sign, beta, skip, row, boolean(True))
+    return _small_pair_changes(s, a, sign, beta, skip, row) if small else total
 
 
 @inner
@@ -148,9 +183,9 @@ def rescore(s: State) -> None:
         if slots[STALE, a]:
             slots[STALE, a] = 0
             own = own_term(
-                now, slots[SIZE, a], slots[RECEIVED, a], slots[DONATED, a], s.blocks[0, a, a]
+                s, slots[SIZE, a], slots[RECEIVED, a], slots[DONATED, a], s.blocks[0, a, a]
             )
-            pairs = _pair_changes(s, a, 0.0, slots[BETA, a], a, np.int64(JOINING))
+            pairs = _pair_changes(s, a, 0.0, slots[BETA, a], a, integer(JOINING))
             now.likelihood += pairs + (own - slots[OWN, a])
             slots[OWN, a] = own
             for c in range(now.width):
@@ -186,9 +221,7 @@ def set_delta(s: State, delta: float) -> None:
     now, slots = s.now, s.slots
     now.delta = delta
     for a in range(now.groups, now.width):
-        own = own_term(
-            now, slots[SIZE, a], slots[RECEIVED, a], slots[DONATED, a], s.blocks[0, a, a]
-        )
+        own = own_term(s, slots[SIZE, a], slots[RECEIVED, a], slots[DONATED, a], s.blocks[0, a, a])
         now.likelihood += own - slots[OWN, a]
         slots[OWN, a] = own
 
@@ -207,7 +240,7 @@ def free_slot(s: State, after: int) -> int:
     return slot
 
 
-@inner
+@hot
 def trim(s: State) -> None:
     """Stop looping over empty slots at the end."""
     last = s.now.width - 1
@@ -216,14 +249,14 @@ def trim(s: State) -> None:
     s.now.width = (last // LANES + 1) * LANES
 
 
-@inner
+@hot
 def _load(s: State, i: int) -> None:
     for c in range(s.now.width):
         s.scratch[FROM, c] = s.links[c, 2 * i]
         s.scratch[TO, c] = s.links[c, 2 * i + 1]
 
 
-@inner
+@hot
 def _side(s: State, i: int, a: int, sign: float, skip: int, row: int) -> tuple[float, float]:
     """The tempered change in slot a's terms as unit i joins (1) or leaves (-1), and its beta."""
     now, slots, units = s.now, s.slots, s.units
@@ -232,28 +265,28 @@ def _side(s: State, i: int, a: int, sign: float, skip: int, row: int) -> tuple[f
     donated = slots[DONATED, a] + sign * units[i, DONATED]
     within = s.blocks[0, a, a] + sign * (s.scratch[FROM, a] + s.scratch[TO, a] + units[i, WITHIN])
     beta = beta_of(now, size, received)
-    likelihood = own_term(now, size, received, donated, within) - slots[OWN, a]
+    likelihood = own_term(s, size, received, donated, within) - slots[OWN, a]
     likelihood += _pair_changes(s, a, sign, beta, skip, row)
-    prior = size_term(now, size) - size_term(now, slots[SIZE, a])
+    prior = size_term(s, size) - size_term(s, slots[SIZE, a])
     return now.heat * (likelihood + prior), beta
 
 
-@inner
+@hot
 def lift(s: State, i: int) -> None:
     """Prepare `gain` for unit i, wherever it may go."""
     _load(s, i)
-    a = np.int64(s.labels[i])
-    s.now.left, s.now.left_beta = _side(s, i, a, -1.0, a, np.int64(LEAVING))
+    a = integer(s.labels[i])
+    s.now.left, s.now.left_beta = _side(s, i, a, -1.0, a, integer(LEAVING))
 
 
-@inner
+@hot
 def gain(s: State, i: int, b: int) -> float:
     """The change in `log_target`, less `count_prior`, if the lifted unit i went to slot b."""
     now, scratch = s.now, s.scratch
-    a = np.int64(s.labels[i])
+    a = integer(s.labels[i])
     if a == b:
         return 0.0
-    joined, beta = _side(s, i, b, 1.0, a, np.int64(JOINING))
+    joined, beta = _side(s, i, b, 1.0, a, integer(JOINING))
     between = lgamma_sum(
         beta + s.blocks[0, a, b] - scratch[FROM, b] + scratch[TO, a],
         now.left_beta + s.blocks[0, b, a] + scratch[FROM, a] - scratch[TO, b],
@@ -262,14 +295,14 @@ def gain(s: State, i: int, b: int) -> float:
     return now.left + joined + now.heat * between
 
 
-@inner
+@hot
 def _add(s: State, i: int, a: int, sign: float, scope: int) -> None:
     now, slots, blocks = s.now, s.slots, s.blocks
     before = slots[SIZE, a]
     for column in range(WITHIN):
         slots[column, a] += sign * s.units[i, column]
     now.k += (before == 0) - (slots[SIZE, a] == 0)
-    now.size_prior += size_term(now, slots[SIZE, a]) - size_term(now, before)
+    now.size_prior += size_term(s, slots[SIZE, a]) - size_term(s, before)
     slots[STALE, a] = 1
     for c in range(now.width):
         copied, given = sign * s.scratch[FROM, c], sign * s.scratch[TO, c]
@@ -280,11 +313,12 @@ def _add(s: State, i: int, a: int, sign: float, scope: int) -> None:
     blocks[0, a, a] += sign * s.units[i, WITHIN]
     if now.groups:
         return
-    for m in range(scope):
-        j = 2 * s.plan[MEMBERS, m]
-        s.links[a, j] += sign * s.flows[i, j]
-        s.links[a, j + 1] += sign * s.flows[i, j + 1]
-    if scope == 0:
+    if 0 < scope < len(s.labels) // 8:
+        for m in range(scope):
+            j = 2 * s.plan[MEMBERS, m]
+            s.links[a, j] += sign * s.flows[i, j]
+            s.links[a, j + 1] += sign * s.flows[i, j + 1]
+    else:
         for j in range(s.links.shape[1]):
             s.links[a, j] += sign * s.flows[i, j]
 
@@ -293,10 +327,10 @@ def _add(s: State, i: int, a: int, sign: float, scope: int) -> None:
 def shift(s: State, i: int, b: int, scope: int) -> None:
     """Move unit i to slot b, leaving both slots stale.
 
-    With a `scope` the move is a trial: only the links of that many MEMBERS follow it, which
+    With a `scope` the move is a trial: only the links of that many MEMBERS need follow it, which
     saves O(N), and it must be taken back with the same scope.
     """
-    a = np.int64(s.labels[i])
+    a = integer(s.labels[i])
     if a != b:
         _load(s, i)
         _add(s, i, a, -1.0, scope)
@@ -315,9 +349,9 @@ def arrange(s: State, count: int, row: int, scope: int) -> None:
 @inner
 def settle(s: State, count: int, accept: bool) -> None:
     """End a trial of `count` MEMBERS: back to OLD, and on to NEW for good if accepted."""
-    arrange(s, count, np.int64(OLD), count)
+    arrange(s, count, integer(OLD), count)
     if accept:
-        arrange(s, count, np.int64(NEW), np.int64(0))
+        arrange(s, count, integer(NEW), integer(0))
     trim(s)
 
 
@@ -332,7 +366,7 @@ def build(s: State) -> None:
             slots[column, a] += s.units[i, column]
         s.blocks[0, a, a] += s.units[i, WITHIN]
     for j in range(len(s.flows)):
-        a = j if now.groups else np.int64(s.labels[j])
+        a = j if now.groups else integer(s.labels[j])
         for i in range(s.links.shape[1]):
             s.links[a, i] += s.flows[j, i]
     for c in range(now.width):
@@ -342,8 +376,8 @@ def build(s: State) -> None:
             s.blocks[1, c, a] = s.blocks[0, a, c]
         if c >= now.groups and slots[SIZE, c] > 0:
             now.k += 1
-            now.size_prior += size_term(now, slots[SIZE, c])
+            now.size_prior += size_term(s, slots[SIZE, c])
     for c in range(slots.shape[1]):
-        slots[BETA, c] = 1.0
-        slots[LGAMMA_BETA, c] = lgamma(1.0)
+        slots[BETA, c] = _EMPTY_BETA
+        slots[LGAMMA_BETA, c] = lgamma(_EMPTY_BETA)
     set_f(s, now.f)

@@ -4,13 +4,20 @@ import math
 import random
 from typing import NamedTuple
 
-import numpy as np
-
 from finedeme.arrays import Floats, Ints
 from finedeme.clustering.exchange import trade_parts
-from finedeme.clustering.moves import below, gibbs, hop, hyperprior, learn, step_hyperparameter
+from finedeme.clustering.jump import Atlas, jump
+from finedeme.clustering.moves import (
+    gibbs,
+    hop,
+    hyperprior,
+    learn,
+    log_joint,
+    redraw_stand_in,
+    slice_hyperparameter,
+)
 from finedeme.clustering.reallocate import reallocate
-from finedeme.clustering.state import State, build, inner, log_target, replica, retotal
+from finedeme.clustering.state import State, build, inner, integer, replica, retotal
 from finedeme.jit import compiled
 
 # Columns of a trace.
@@ -18,14 +25,14 @@ LOG_POSTERIOR, F, DELTA, K = range(4)
 
 
 class Mix(NamedTuple):
-    """How often each move is tried in a sweep: the first four per unit, times its rate."""
+    """How often each move is tried in a sweep: the first three per unit, times its rate."""
 
-    gibbs: float
-    hop: float
-    reallocate: float
-    guided: float
-    hyperparameters: float
-    trade: float
+    gibbs: float = 0.0
+    hop: float = 0.0
+    reallocate: float = 0.0
+    hyperparameters: float = 0.0
+    trade: float = 0.0
+    jump: float = 0.0
     learn: bool = False
     """Adapt the proposals, which no sweep that gives draws may do."""
 
@@ -55,10 +62,11 @@ def _times(expected: float) -> int:
 
 
 @inner
-def _sweep(s: State, ladder: Ladder, level: int, mix: Mix, guides: Ints) -> None:
+def _sweep(s: State, ladder: Ladder, level: int, mix: Mix) -> None:
     partners, movable = ladder.partners[level], len(s.labels) - s.now.continents
+    redraw_stand_in(s)
     single = mix.gibbs + mix.hop
-    every = single + mix.reallocate + mix.guided
+    every = single + mix.reallocate
     for i in range(movable if movable > 1 else 0):
         rate = ladder.rates[level, i]
         for _ in range(_times(rate * every)):
@@ -70,13 +78,13 @@ def _sweep(s: State, ladder: Ladder, level: int, mix: Mix, guides: Ints) -> None
             elif kind < single:
                 hop(s, i, partners)
             else:
-                guide = guides[below(len(guides))]
-                reallocate(s, i, partners, guide, kind >= single + mix.reallocate)
+                reallocate(s, i, partners)
             if s.now.overflow:
                 return
-    for turn in range(2 * _times(mix.hyperparameters)):
+    # These cost K^2, and with few populations K can change only as fast as F does.
+    for turn in range(2 * _times(mix.hyperparameters * (1 + 4 / s.now.k))):
         if s.now.sample_f if turn % 2 else s.now.sample_delta:
-            step_hyperparameter(s, turn % 2 == 1)
+            slice_hyperparameter(s, turn % 2 == 1)
 
 
 @inner
@@ -94,8 +102,10 @@ def _log_posterior(s: State) -> float:
 
 
 @inner
-def _untempered(s: State) -> float:
-    return log_target(s.now) / s.now.heat + hyperprior(s)
+def _swap_chance(cold: State, hot: State) -> float:
+    before = log_joint(cold) + log_joint(hot)
+    cold.now.heat, hot.now.heat = hot.now.heat, cold.now.heat  # the next sweep resets them
+    return math.exp(min(0.0, log_joint(cold) + log_joint(hot) - before))
 
 
 @compiled(_nrt=False)
@@ -103,10 +113,11 @@ def run(
     states: State,
     ladder: Ladder,
     mix: Mix,
-    guides: Ints,
+    atlas: Atlas,
     schedule: Floats,
     record: Record,
     table: Ints,
+    wanted: Ints,
     seed: int,
 ) -> None:
     """One sweep for each entry of `schedule`, which scales every level's heat."""
@@ -118,7 +129,9 @@ def run(
         for level in range(len(order)):
             s = replica(states, order[level])
             s.now.heat = heats[level] * schedule[sweep]
-            _sweep(s, ladder, level, mix, guides)
+            _sweep(s, ladder, level, mix)
+            if level == 0:
+                jump(s, atlas, _times(mix.jump), wanted, table)
             if s.now.overflow:
                 return
             retotal(s)
@@ -129,11 +142,10 @@ def run(
             cold, hot = replica(states, order[level]), replica(states, order[level + 1])
             if random.random() < mix.trade:
                 trade_parts(cold, hot, table)
-            ratio = (cold.now.heat - hot.now.heat) * (_untempered(hot) - _untempered(cold))
-            chance = math.exp(min(0.0, ratio))
+            chance = _swap_chance(cold, hot)
             ladder.rejections[level] += 1 - chance
             if random.random() < chance:
                 order[level], order[level + 1] = order[level + 1], order[level]
         if record.thin and (sweep + 1) % record.thin == 0:
             s = replica(states, order[0])
-            _note(s, record, np.int64(sweep // record.thin), _log_posterior(s))
+            _note(s, record, integer(sweep // record.thin), _log_posterior(s))

@@ -8,7 +8,7 @@ from finedeme.arrays import Floats, Ints
 from finedeme.clustering.problem import lay_out
 from finedeme.clustering.result import Tree
 from finedeme.clustering.score import Partition, Profile
-from finedeme.clustering.state import LANES, State, build, gain, lift, replica
+from finedeme.clustering.state import LANES, State, build, gain, integer, lift, replica
 from finedeme.jit import compiled
 
 _RESCORED_PAIRS = 5000  # every pair up to K = 100; beyond, those that were best a merge ago
@@ -21,7 +21,7 @@ def _merge_gains(states: State, first: Ints, second: Ints, gains: Floats) -> Non
     for m in range(len(gains)):
         if m == 0 or first[m] != first[m - 1]:
             lift(s, first[m])
-        gains[m] = gain(s, first[m], np.int64(s.labels[second[m]]))
+        gains[m] = gain(s, first[m], integer(s.labels[second[m]]))
 
 
 def flatten(blocks: Floats, sizes: Floats) -> Floats:
@@ -82,6 +82,15 @@ def merge_order(partition: Partition, profile: Profile, outside: tuple[int, ...]
         for line in gains[a], gains[:, a]:
             line[line > -np.inf] = np.inf
     return merges
+
+
+def left_to_right(
+    labels: Ints, merges: Ints, outside: tuple[int, ...]
+) -> tuple[Ints, Ints, tuple[int, ...]]:
+    """The same, with the populations numbered in the order of the tree's leaves."""
+    k = len(merges) + len(outside) + 1
+    number = np.append(Tree(k, merges, np.zeros(0), outside).leaves().argsort(), range(k, 2 * k))
+    return number[labels], number[merges], tuple(int(number[a]) for a in outside)
 
 
 def with_support(merges: Ints, labels: Ints, sums: Floats, outside: tuple[int, ...] = ()) -> Tree:

@@ -1,0 +1,147 @@
+import csv
+
+import numpy as np
+import pytest
+from clustering.exact import planted, small_matrix
+
+from finedeme.clustering import sampler
+from finedeme.clustering.fit import cluster
+from finedeme.clustering.options import Forced, Model, Sampling
+from finedeme.clustering.result import renumber
+from finedeme.clustering.stability import under_inflation
+from finedeme.coancestry import Coancestry
+from finedeme.errors import InputError
+from finedeme.formats.matrix import read_matrix
+from finedeme.formats.samples import read_assignments
+from finedeme.runtime import Runtime
+
+
+def run(matrix, model=None, seed=1, runtime=None, **sampling):
+    return cluster(matrix, model or Model(), Sampling(**sampling), seed=seed, runtime=runtime)
+
+
+def named(counts, c=1.0):
+    return Coancestry(tuple(f"s{i}" for i in range(len(counts))), np.array(counts, float), c)
+
+
+def assert_same(first, second):
+    for ours, theirs in zip(first.draws, second.draws, strict=True):
+        assert np.array_equal(ours, theirs)
+    assert np.array_equal(first.labels, second.labels)
+    assert np.array_equal(first.tree.merges, second.tree.merges)
+
+
+@pytest.mark.parametrize("sizes", [[60], [30, 20, 9, 2], [4] * 15])
+def test_planted_populations_are_found(sizes):
+    matrix, truth = planted(sizes, chunks=20_000)
+    result = run(matrix)
+    assert result.converged
+    assert (renumber(result.labels) == truth).all()
+    assert (result.concordant == truth).all()
+    assert result.certainty.min() > 0.95
+
+
+def test_weak_structure_is_found_although_single_splits_do_not_pay():
+    matrix, truth = planted([25] * 4, contrast=0.036, chunks=20_000, seed=4)
+    result = run(matrix)
+    assert (result.converged, result.k, result.draws.k.min()) == (True, 4, 4)
+    assert result.coincidence[truth[:, None] == truth].mean() > 0.8
+
+
+EDGES = {
+    "two": (named([[0, 5], [7, 0]]), 1),
+    "identical rows": (named(np.full((9, 9), 50)), 1),
+    "all apart": (named(np.random.default_rng(0).gamma(1, 1e4, (10, 10))), 10),
+    "zero cells": (named(np.kron(np.eye(3), np.full((4, 4), 40))), 3),
+    "nobody copies one": (named(np.full((8, 8), 90) * (np.arange(8) > 0)), 2),
+    "huge diagonal": (named(np.full((9, 9), 50) + 1e9 * np.eye(9)), 1),
+}
+
+
+@pytest.mark.parametrize("name", EDGES)
+def test_edge_cases(name):
+    matrix, k = EDGES[name]
+    result = run(matrix)
+    assert (result.converged, result.k, len(result.tree.merges)) == (True, k, k - 1)
+    for values in (*result.draws, result.certainty, result.tree.support, result.profile_score):
+        assert np.isfinite(values).all()
+
+
+def test_continents_stay_whole_and_out_of_the_tree():
+    matrix, _ = planted([6, 6, 6])
+    result = run(matrix, Model(forced=(Forced("far", ("s0", "s1", "s2"), continent=True),)))
+    assert renumber(result.labels).tolist() == [0] * 3 + [1] * 3 + [2] * 6 + [3] * 6
+    assert result.tree.outside == (result.labels[0],)
+    assert result.labels[0] not in result.tree.merges
+
+
+def test_a_fixed_k_above_the_truth_converges():
+    result = run(planted([4, 4, 4])[0], Model(k=5), start=np.arange(12) % 5)
+    assert result.converged
+    assert (result.draws.k == 5).all()
+    with pytest.raises(InputError, match="has 2 populations, but K is 5"):
+        run(planted([4, 4, 4])[0], Model(k=5), start=np.arange(12) % 2)
+
+
+def test_threads_do_not_change_the_result():
+    matrix = small_matrix(30)
+    assert_same(run(matrix, runtime=Runtime(threads=1)), run(matrix, runtime=Runtime(threads=3)))
+
+
+@pytest.mark.parametrize("steps", [0, 2, 3])
+def test_an_interrupted_run_keeps_its_draws_and_resumes_to_the_same_end(
+    steps, tmp_path, monkeypatch
+):
+    matrix, runtime, step = small_matrix(20), Runtime(work=tmp_path), sampler.Run._step
+
+    def interrupting(self):
+        if self.state.plan.step > steps:
+            raise KeyboardInterrupt
+        step(self)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sampler.Run, "_step", interrupting)
+        broken = run(matrix, runtime=runtime, draws=600)
+    assert (broken.converged, broken.diagnostics["stopped"]) == (False, "interrupted")
+    assert broken.draws.labels.shape[1] == (500 if steps == 3 else 1)
+    assert_same(run(matrix, runtime=runtime, draws=600), run(matrix, draws=600))
+
+
+def test_draws_are_added_to_a_finished_run(tmp_path):
+    matrix, runtime = small_matrix(), Runtime(work=tmp_path)
+    first, more = run(matrix, runtime=runtime), run(matrix, runtime=runtime, draws=900)
+    assert more.draws.labels.shape == (4, 900, 6)
+    for before, after in zip(first.draws, more.draws, strict=True):
+        assert np.array_equal(before, after[:, :500])
+
+
+def test_running_out_of_time_is_marked():
+    result = run(planted([8, 8])[0], max_time=0)
+    assert (result.converged, result.diagnostics["stopped"], result.k) == (False, "max-time", 2)
+
+
+def test_one_chain_and_few_draws():
+    result = run(small_matrix(), chains=1, draws=7)
+    assert result.converged
+    assert result.draws.labels.shape == (1, 7, 6)
+
+
+def test_a_larger_c_loses_weak_populations_first():
+    matrix, truth = planted([20, 20], contrast=0.2)
+    found = under_inflation(matrix, run(matrix), (1.1, 1000))
+    assert (found[1.1] == truth).all()
+    assert not found[1000].any()
+
+
+@pytest.mark.parametrize("name", ["olm", "kestrel", "eastasia"])
+def test_published_matrices_reach_the_best_known_partition(name, shared):
+    folder = shared / "data/matrices"
+    matrix = read_matrix(folder / f"{name}.chunkcounts.out")
+    result = run(matrix)
+    assert result.converged
+    best = read_assignments(folder / f"{name}.best.tsv", matrix.names)
+    assert (renumber(result.labels) == renumber(best)).all()
+    if name == "eastasia":
+        with (folder / "eastasia.meancoincidence.csv").open() as file:
+            published = np.array([row[1:141] for row in csv.reader(file)][1:], float)
+        assert abs(result.coincidence - published).mean() < 0.002

@@ -1,0 +1,101 @@
+import itertools
+
+import numpy as np
+import pytest
+from clustering.exact import log_posterior, planted
+from hypothesis import given
+from hypothesis import strategies as st
+
+from finedeme.clustering import coincidence, tree
+from finedeme.clustering.agreement import assess
+from finedeme.clustering.fit import summarise
+from finedeme.clustering.options import Model
+from finedeme.clustering.result import Draws, renumber
+from finedeme.coancestry import Coancestry
+
+
+@given(st.integers(2, 150), st.integers(1, 6), st.integers(0, 1000))
+def test_summaries_match_their_definitions(n, k, seed):
+    rng = np.random.default_rng(seed)
+    labels = renumber(rng.integers(k, size=n)).astype(int)
+    draws = np.where(rng.random((12, n)) < 0.4, rng.integers(k + 1, size=(12, n)), labels)
+    together = draws[:, :, None] == draws[:, None]
+    shares, same = together.mean(axis=0), labels[:, None] == labels
+    assert coincidence.coincidence(draws) == pytest.approx(shares)
+    by_chain = together.reshape(3, 4, n, n).mean(axis=1)
+    gap = coincidence.largest_gap(draws.reshape(3, 4, n))
+    assert gap == pytest.approx(abs(by_chain - shares).max())
+
+    sums = coincidence.population_sums(draws, labels)
+    for i, value in enumerate(coincidence.certainty(draws, labels, sums)):
+        mates = same[i] & (np.arange(n) != i)
+        alone = (together[:, i].sum(axis=1) == 1).mean()
+        assert value == pytest.approx(shares[i, mates].mean() if mates.any() else alone)
+
+    def distance(partition):
+        return abs((partition[:, None] == partition) - shares).sum()
+
+    closest = coincidence.concordant(draws, labels, sums)
+    assert distance(closest) <= distance(labels) + 1e-9
+    for i, a in itertools.product(range(min(n, 5)), range(closest.max() + 2)):
+        assert distance(np.where(np.arange(n) == i, a, closest)) >= distance(closest) - 1e-6
+
+
+def one_draw(labels):
+    return Draws(labels[None, None], *np.full((3, 1, 1), 0.01))
+
+
+def varied(k, seed):
+    """Populations of three, each with a profile of its own."""
+    rng = np.random.default_rng(seed)
+    labels = np.repeat(np.arange(k), 3)
+    means = rng.gamma(20, 5, (k, k)) * (1 + np.eye(k))
+    counts = rng.poisson(means[np.ix_(labels, labels)]) * (1 - np.eye(3 * k))
+    return Coancestry(tuple(map(str, range(3 * k))), counts, 1.0), labels
+
+
+def test_each_merge_leaves_the_highest_posterior_of_the_flattened_matrix():
+    matrix, labels = varied(7, 0)
+    result = summarise(matrix, Model(), one_draw(labels), labels=labels)
+    for k in range(7, 2, -1):
+        groups, flat = result.tree.cut(k)[result.labels], matrix.counts.copy()
+        for a in range(k):
+            own = np.ix_(groups == a, groups == a)
+            cap = max(flat[np.ix_(groups == a, groups == b)].mean() for b in range(k) if b != a)
+            flat[own] *= min(1, cap * len(flat[own]) * (len(flat[own]) - 1) / flat[own].sum())
+        flat = Coancestry(matrix.names, flat, 1.0)
+        options = [np.where(groups == a, b, groups) for a, b in itertools.combinations(range(k), 2)]
+        best = max(options, key=lambda p: log_posterior(flat, p, Model(), result.f, result.delta))
+        assert (renumber(best) == renumber(result.tree.cut(k - 1)[result.labels])).all()
+    assert result.tree.leaves().tolist() == list(range(7))
+
+
+def test_rescoring_only_the_likely_pairs_gives_the_same_tree(monkeypatch):
+    matrix, labels = varied(25, 1)
+    full = summarise(matrix, Model(), one_draw(labels), labels=labels)
+    monkeypatch.setattr(tree, "_RESCORED_PAIRS", 60)
+    lazy = summarise(matrix, Model(), one_draw(labels), labels=labels)
+    assert (lazy.tree.merges == full.tree.merges).all()
+
+
+def test_support_is_the_share_of_coincidence_inside_a_node():
+    matrix, labels = planted([2, 2, 2])
+    draws = np.array([[[0, 0, 1, 1, 2, 2], [0, 0, 0, 0, 1, 1], [0, 0, 1, 1, 1, 2]]])
+    draws = Draws(draws, *np.full((3, 1, 3), 0.01))
+    result = summarise(matrix, Model(), draws, labels=labels, merges=np.array([[0, 1], [3, 2]]))
+    assert result.tree.support == pytest.approx([12 / 16, 12 / 18, 10 / 12, 32 / 34, 1])
+
+
+def test_agreement_sees_each_kind_of_disagreement():
+    rng = np.random.default_rng(0)
+    labels, noise = np.tile([0, 0, 1, 1], (4, 500, 1)), rng.random((3, 4, 500))
+    assert assess(Draws(labels, *noise)).agreed
+    assert assess(Draws(labels, *np.ones_like(noise))).agreed
+    shifted = noise + (np.arange(4) == 0)[:, None] * np.array([0, 0, 0.3])[:, None, None]
+    assert not assess(Draws(labels, *shifted)).agreed
+    assert not assess(Draws(labels, *np.repeat(noise[..., :25], 20, axis=2))).agreed
+    for other in ([0, 1, 0, 1], [0, 0, 1, 2]):  # only the second changes K
+        for stuck in (1, 2):
+            apart = labels.copy()
+            apart[:stuck] = other
+            assert not assess(Draws(apart, *noise)).agreed
