@@ -1,6 +1,6 @@
 """Every command and its Python twin, at a usual size and at ten times that.
 
-    python -m benchmarks.everything [--sizes 100 1000] [--only WORD] [--seed S] [--peers]
+    python -m benchmarks.everything [--sizes 100 1000] [--only PATTERN] [--limit S] [--peers]
 
 A command's figures are for its whole process. The twin's time is for the call alone, once the
 libraries are loaded. The older programs (in $PEERS) are timed here on the quick jobs; --peers
@@ -8,6 +8,7 @@ adds the benchmarks that compare the painters and the sampler with them.
 """
 
 import argparse
+import re
 import secrets
 import shutil
 import subprocess
@@ -22,7 +23,7 @@ from bed_reader import to_bed
 
 import finedeme
 from benchmarks import rad_simulation
-from benchmarks.measure import FINEDEME, measure, peer, print_table
+from benchmarks.measure import FINEDEME, KILLED, measure, peer, print_table
 from finedeme.simulation import simulate, write_vcf
 
 SITES = 2500
@@ -61,7 +62,6 @@ def legacy(name, text, *, compare=True):
 
 def cases(demes, seed):
     formats = ("vcf", "vcf.gz", "bcf", "haps", "phase")
-    timed = {"seed": seed, "max_time": 20}
     scoring = [COUNTS, "base/assignments.tsv"]
     painting = "-g 1.phase -r 1.recombfile -t ids -a 1 2 -k 5 -fold"
     return [
@@ -73,12 +73,12 @@ def cases(demes, seed):
         both("paint, unlinked: bed", "paint", ["all.bed"]),
         both("paint, 5,000 RAD loci", "paint", ["rad.tsv"]),
         both("merge 2 shards", "merge", ["shards"]),
-        both("cluster", "cluster", [COUNTS], **timed),
-        both("cluster, fixed K", "cluster", [COUNTS], fixed_k=demes, **timed),
-        both("cluster, force file", "cluster", [COUNTS], force="force", **timed),
-        both("cluster, from a start", "cluster", [COUNTS], start="labels", **timed),
-        both("cluster, uniform prior", "cluster", [COUNTS], uniform_prior=True, **timed),
-        both("cluster, reference mode", "cluster", ["panel"], **timed),
+        both("cluster", "cluster", [COUNTS], seed=seed),
+        both("cluster, fixed K", "cluster", [COUNTS], fixed_k=demes, seed=seed),
+        both("cluster, force file", "cluster", [COUNTS], force="force", seed=seed),
+        both("cluster, from a start", "cluster", [COUNTS], start="labels", seed=seed),
+        both("cluster, uniform prior", "cluster", [COUNTS], uniform_prior=True, seed=seed),
+        both("cluster, reference mode", "cluster", ["panel"], seed=seed),
         Case("score", ["score", *scoring], f"score(*{scoring!r})"),
         both("report", "report", ["base"], labels="labels"),
         both("report, old run", "report", [COUNTS, "base/mcmc.xml", "base/tree.xml"]),
@@ -155,19 +155,20 @@ def prepare(folder, size, demes, seed):
     measure([*FINEDEME, *whole.split()], cwd=folder)
 
 
-def time_case(case, size, folder):
+def time_case(case, size, folder, limit):
     def fresh(command):
         shutil.rmtree(folder / "out", ignore_errors=True)
-        return measure(command, cwd=folder, allow=(0, 3))
+        return measure(command, cwd=folder, allow=(0, KILLED), limit=limit)
 
     cost, twin, theirs = fresh([*FINEDEME, *case.words]), [None, None], None
-    if case.call:
+    if case.call and not cost.status:
         more = "import finedeme.reporting.write" if case.words[0] in ("report", "run") else ""
         done = fresh([sys.executable, "-c", TWIN.format(call=case.call, more=more)])
-        twin = [float(done.output.split()[-1]), done.mib]
+        twin = [f"over {limit}" if done.status else float(done.output.split()[-1]), done.mib]
     if case.theirs and peer("fs"):
-        theirs = fresh([peer("fs"), *case.theirs]).cpu
-    name = case.name + " (stopped by --max-time)" * (cost.status == 3)
+        done = fresh([peer("fs"), *case.theirs])
+        theirs = f"over {done.cpu:.0f}" if done.status else done.cpu
+    name = case.name + " (not finished)" * bool(cost.status)
     return name, size, cost.wall, cost.cpu, cost.mib, *twin, theirs
 
 
@@ -180,15 +181,16 @@ def rows(options):
                 for path in ("rad.tsv", "all.bed"):
                     finedeme.run(folder / path, folder / f"warm-{path}", quiet=True)
             for case in cases(demes, options.seed):
-                if options.only in case.name:
-                    yield time_case(case, size, folder)
+                if re.search(options.only, case.name):
+                    yield time_case(case, size, folder, options.limit)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--sizes", type=int, nargs="+", default=[100, 1000], help="samples")
-    parser.add_argument("--only", default="", help="the jobs whose name holds this")
+    parser.add_argument("--only", default="", help="the jobs whose name matches this pattern")
     parser.add_argument("--seed", type=int, default=1 + secrets.randbelow(10**6))
+    parser.add_argument("--limit", type=int, default=30, help="seconds a job; 0 for no limit")
     parser.add_argument("--peers", action="store_true", help="then run the slow comparisons")
     options = parser.parse_args()
     print(f"Seed {options.seed}; 4 chromosomes of {SITES:,} sites.\n")

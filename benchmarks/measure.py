@@ -10,11 +10,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 FINEDEME = [sys.executable, "-m", "finedeme"]
+KILLED = 256 - 9
+"""The status of a command that reached its limit."""
 
 # A child's peak memory starts from its parent's, so a small process stands between us and it.
 _WATCHER = """
-import os, sys
-child = os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ)
+import os, signal, sys
+child = os.posix_spawnp(sys.argv[3], sys.argv[3:], os.environ)
+signal.signal(signal.SIGALRM, lambda *_: os.kill(child, signal.SIGKILL))
+signal.alarm(int(sys.argv[2]))
 _, status, usage = os.wait4(child, 0)
 with open(sys.argv[1], "w") as file:
     print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss, file=file)
@@ -32,14 +36,18 @@ class Cost(NamedTuple):
 
 
 def measure(
-    command: Sequence[object], *, cwd: Path | None = None, allow: Collection[int] = (0,)
+    command: Sequence[object],
+    *,
+    cwd: Path | None = None,
+    allow: Collection[int] = (0,),
+    limit: int = 0,
 ) -> Cost:
-    """Run a command to its end. An exit status outside `allow` is an error."""
+    """Run a command, for `limit` seconds at most. An exit status outside `allow` is an error."""
     words = [str(word) for word in command]
     with tempfile.NamedTemporaryFile("r") as usage:
         start = time.perf_counter()
         done = subprocess.run(
-            [sys.executable, "-S", "-c", _WATCHER, usage.name, *words],
+            [sys.executable, "-S", "-c", _WATCHER, usage.name, str(limit), *words],
             cwd=cwd,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
