@@ -41,7 +41,7 @@ def drawn(n, k, seed, f=1e-3, chunks=20_000):
     return Coancestry(tuple(f"ind{i}" for i in range(n)), counts, c=1.0), labels
 
 
-def painted(n, k, seed, chromosomes=4, sites=1500):
+def painted(n, k, seed, chromosomes=10, sites=1500):
     """The painting of simulated demes, and their labels."""
     simulation = simulate(k, n // k, chromosomes, sites, seed=seed)
     matrix = finedeme.paint(simulation.chromosomes, quiet=True)

@@ -50,6 +50,7 @@ DOMINANT = {
     "gibbs": (1, Mix(gibbs=0.6)),
     "hop": (1, Mix(hop=2.0, gibbs=0.01)),
     "reallocate": (1, Mix(reallocate=0.8)),
+    "eject or absorb": (1, Mix(loners=30.0, gibbs=0.01)),
     "swap": (3, Mix(gibbs=0.3)),
     "trade": (3, Mix(gibbs=0.2, trade=1.0)),
     "jump": (1, Mix(jump=6.0, gibbs=0.02)),

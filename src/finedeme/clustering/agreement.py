@@ -70,7 +70,8 @@ def _rhat_and_ess(trace: Array) -> tuple[float | None, float | None]:
 
 def assess(draws: Draws, *, always_gap: bool = False) -> Agreement:
     # Rounding keeps the last bits of a running total from passing for a trend.
-    traces = {"log_posterior": np.round(draws.log_posterior - np.median(draws.log_posterior), 3)}
+    heights = np.round(draws.log_posterior - np.median(draws.log_posterior), 3)
+    traces: dict[str, Array] = {"log_posterior": heights}
     traces |= {"k": draws.k, "f": draws.f, "delta": draws.delta}
     both = {name: _rhat_and_ess(_halves(trace).astype(float)) for name, trace in traces.items()}
     result = Agreement(

@@ -148,13 +148,14 @@ def sample(
     # Where single units move freely, regrouping whole populations seldom repays its cost.
     regroup = 0.01 + 0.08 / (1 + replicas.mobility.sum(axis=1).mean() / 2)
     if thin > 1:  # few populations that mix slowly can only be helped by splits and merges
-        regroup += 2 / (4 + chain.aids.k**2)
+        regroup += 2 / (4 + chain.aids.k**2) * min(1, 100 / len(problem.units))
     if problem.fixed_k:  # most regroupings of anchors would change K, and end at once
         regroup *= 8
     mix = Mix(
         gibbs=0.006,
         hop=2.0,
         reallocate=regroup,
+        loners=6 + len(problem.units) / 30 / thin,
         hyperparameters=0.6 / math.sqrt(thin),
         trade=0.4 / math.sqrt(thin),
         jump=len(replicas.heats) * min(1.0, 400 / len(problem.units)),

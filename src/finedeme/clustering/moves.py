@@ -5,6 +5,8 @@ import random
 
 from finedeme.arrays import Floats, Ints
 from finedeme.clustering.state import (
+    COUNT,
+    INDEX,
     SIZE,
     WEIGHTS,
     State,
@@ -22,6 +24,7 @@ from finedeme.clustering.state import (
     set_f,
     shift,
     stands_in,
+    summing,
     trim,
 )
 
@@ -70,7 +73,7 @@ def choose(log_probabilities: Floats, count: int) -> int:
 @hot
 def _count_change(s: State, i: int, b: int) -> float:
     a, now = s.labels[i], s.now
-    change = (s.slots[SIZE, b] == 0) - (s.slots[SIZE, a] == s.units[i, SIZE])
+    change = (s.slots[SIZE, b] == 0) - (s.slots[COUNT, a] == 1)
     if a == b or change == 0:
         return 0.0
     return count_prior(now, now.k + change) - count_prior(now, now.k)
@@ -88,7 +91,7 @@ def _move(s: State, i: int, b: int) -> None:
 def gibbs(s: State, i: int) -> float:
     """Draw unit i's population from all of them, in O(K^2). Returns its chance of leaving."""
     now, a = s.now, s.labels[i]
-    new = a if s.slots[SIZE, a] == s.units[i, SIZE] else free_slot(s, integer(-1))
+    new = a if s.slots[COUNT, a] == 1 else free_slot(s, integer(-1))
     weights, width = s.scratch[WEIGHTS], now.width
     lift(s, i)
     for b in range(width):
@@ -137,11 +140,19 @@ def _partners_in(labels: Ints, partners: Ints, i: int, slot: int) -> int:
     return count
 
 
+@summing
+def _try(s: State, i: int, b: int, odds: float) -> None:
+    """Accept or reject a move whose way back is `odds` times as likely to be proposed."""
+    lift(s, i)
+    accept = random.random() < odds * math.exp(_count_change(s, i, b) + gain(s, i, b))
+    _move(s, i, b if accept else integer(s.labels[i]))
+
+
 @hot
 def hop(s: State, i: int, partners: Ints) -> None:
     """Propose that unit i join one of its partners, or leave alone, in O(K)."""
     a, count = integer(s.labels[i]), partners.shape[1]
-    alone = s.slots[SIZE, a] == s.units[i, SIZE]
+    alone = s.slots[COUNT, a] == 1
     back = _ALONE if alone else _partners_in(s.labels, partners, i, a)
     if back == 0:
         return
@@ -151,9 +162,37 @@ def hop(s: State, i: int, partners: Ints) -> None:
         b = integer(s.labels[partners[i, m]]) if m < count else free_slot(s, integer(-1))
     forth = _partners_in(s.labels, partners, i, b) if m < count else _ALONE
     ways = count + _ALONE
-    ratio = math.log(back * (ways - back) / (forth * (ways - forth))) + _count_change(s, i, b)
-    lift(s, i)
-    _move(s, i, b if log_uniform() < ratio + gain(s, i, b) else a)
+    _try(s, i, b, back * (ways - back) / (forth * (ways - forth)))
+
+
+@inner
+def _loner(s: State, wanted: int) -> int:
+    """The unit of the `wanted`-th slot that holds only one; if there are fewer, how many."""
+    seen = 0
+    for a in range(s.now.groups + s.now.continents, s.now.width):
+        if s.slots[COUNT, a] == 1:
+            if seen == wanted:
+                return int(s.slots[INDEX, a])
+            seen += 1
+    return seen
+
+
+@inner
+def eject_or_absorb(s: State, partners: Ints) -> None:
+    """Send any unit off alone, or a lone unit to a partner.
+
+    A unit that is seldom visited would otherwise stay alone for many sweeps, and K with it.
+    """
+    loners, movable = _loner(s, integer(-1)), len(s.labels) - s.now.continents
+    eject, count = random.random() < 0.5, partners.shape[1]
+    i = below(movable) if eject else _loner(s, below(loners))
+    if s.slots[COUNT, s.labels[i]] == 1 if eject else loners == 0:
+        return
+    a = integer(s.labels[i])
+    b = free_slot(s, integer(-1)) if eject else integer(s.labels[partners[i, below(count)]])
+    loners += 1 + (s.slots[COUNT, a] == 2) if eject else 0
+    absorbing = _partners_in(s.labels, partners, i, a if eject else b) / count / loners
+    _try(s, i, b, absorbing * movable if eject else 1 / (absorbing * movable))
 
 
 @inner
@@ -195,8 +234,7 @@ def redraw_stand_in(s: State) -> None:
 def slice_hyperparameter(s: State, of_f: bool) -> None:
     """Slice-sample log F or log delta, shrinking an interval that is wide enough as a rule."""
     now = s.now
-    width = min(8.0, (10 / now.k if of_f else 4.0) / math.sqrt(now.heat))
-    width = 8.0 if random.random() < 0.1 else width
+    width = 8.0 if random.random() < 0.5 else (10 / now.k if of_f else 3.0) / math.sqrt(now.heat)
     old = math.log(now.f if of_f else now.delta)
     level = log_joint(s) + old + log_uniform()
     low = old - width * random.random()

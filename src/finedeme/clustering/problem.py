@@ -111,7 +111,7 @@ def lay_out(x: Floats, sizes: Floats, reference: bool, model: Model, c: float = 
             flows[start : start + _TILE, :, 1] = strip
 
     units = np.zeros((n, state.WITHIN + 1))
-    units[:, state.SIZE] = sizes
+    units[:, state.SIZE], units[:, state.COUNT], units[:, state.INDEX] = sizes, 1, np.arange(n)
     donated = np.zeros(0)
     if reference:
         flows = flows[flows.any(axis=(1, 2))]  # a group that nobody copies from has no bearing

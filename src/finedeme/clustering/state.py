@@ -30,9 +30,10 @@ _EMPTY_BETA = 10.0  # any will do that keeps to the quick form of lgamma
 _CROWDING = 10.0  # nats
 
 
-# Columns of `units`, and rows of `slots`.
-SIZE, RECEIVED, DONATED, WITHIN = range(4)
-BETA, LGAMMA_BETA, OWN, STALE = range(3, 7)
+# Columns of `units`, and rows of `slots`, which hold their sums. A slot whose COUNT is 1 has
+# its only unit's number as its INDEX.
+SIZE, COUNT, INDEX, RECEIVED, DONATED, WITHIN = range(6)
+BETA, LGAMMA_BETA, OWN, STALE = range(WITHIN, WITHIN + 4)
 # Columns of `by_size`.
 LOG, SIZE_PRIOR = range(2)
 # Rows of `scratch`.

@@ -8,6 +8,7 @@ from finedeme.arrays import Floats, Ints
 from finedeme.clustering.exchange import trade_parts
 from finedeme.clustering.jump import Atlas, jump
 from finedeme.clustering.moves import (
+    eject_or_absorb,
     gibbs,
     hop,
     hyperprior,
@@ -30,6 +31,7 @@ class Mix(NamedTuple):
     gibbs: float = 0.0
     hop: float = 0.0
     reallocate: float = 0.0
+    loners: float = 0.0
     hyperparameters: float = 0.0
     trade: float = 0.0
     jump: float = 0.0
@@ -81,6 +83,8 @@ def _sweep(s: State, ladder: Ladder, level: int, mix: Mix) -> None:
                 reallocate(s, i, partners)
             if s.now.overflow:
                 return
+    for _ in range(_times(mix.loners) if movable > 1 else 0):
+        eject_or_absorb(s, partners)
     # These cost K^2, and with few populations K can change only as fast as F does.
     for turn in range(2 * _times(mix.hyperparameters * (1 + 4 / s.now.k))):
         if s.now.sample_f if turn % 2 else s.now.sample_delta:
