@@ -2,11 +2,12 @@ import csv
 
 import numpy as np
 import pytest
-from clustering.exact import planted, small_matrix
+from clustering.exact import planted, posterior, small_matrix, total_variation
 
-from finedeme.clustering import sampler
+from finedeme.clustering import replicas, sampler
 from finedeme.clustering.fit import cluster
 from finedeme.clustering.options import Forced, Model, Sampling
+from finedeme.clustering.plan import Plan
 from finedeme.clustering.result import renumber
 from finedeme.clustering.stability import under_inflation
 from finedeme.coancestry import Coancestry
@@ -86,6 +87,36 @@ def test_a_fixed_k_above_the_truth_converges():
 def test_threads_do_not_change_the_result():
     matrix = small_matrix(30)
     assert_same(run(matrix, runtime=Runtime(threads=1)), run(matrix, runtime=Runtime(threads=3)))
+
+
+@pytest.mark.parametrize("uniform", [False, True])
+def test_running_out_of_slots_changes_nothing(uniform, monkeypatch):
+    matrix, model = planted([5] * 7, chunks=20_000)[0], Model(uniform_prior=uniform)
+    roomy = run(matrix, model)
+    monkeypatch.setattr(replicas, "_SPARE_SLOTS", 0)
+    assert_same(run(matrix, model), roomy)
+
+
+def test_too_many_populations_are_refused(monkeypatch):
+    monkeypatch.setattr(replicas, "MAX_POPULATIONS", 50)
+    with pytest.raises(InputError, match="more than 50 populations"):
+        run(named(np.random.default_rng(0).gamma(1, 1e4, (90, 90))))
+
+
+def test_chains_that_share_their_modes_resume_and_stay_exact(tmp_path, monkeypatch):
+    matrix, after = small_matrix(), Plan.after
+
+    def hurried(plan, agreement, draws):
+        if plan.attempt == 0:
+            return plan._replace(attempt=5, surveys=1, tunings=1, owed=plan.window)
+        return after(plan, agreement, draws)
+
+    monkeypatch.setattr(Plan, "after", hurried)
+    run(matrix, runtime=Runtime(work=tmp_path))
+    resumed = run(matrix, runtime=Runtime(work=tmp_path), draws=2500)
+    assert resumed.diagnostics["shared_modes"]
+    assert_same(resumed, run(matrix, draws=2500))
+    assert total_variation(resumed.draws.labels, posterior(matrix, Model())[0]) < 0.05
 
 
 @pytest.mark.parametrize("steps", [0, 2, 3])

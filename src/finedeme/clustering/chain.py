@@ -22,6 +22,7 @@ _ANNEAL = Mix(gibbs=0.4, hop=1.0, reallocate=0.3, hyperparameters=1.0, learn=Tru
 _WANDER = Mix(gibbs=0.02, hop=4.0)
 
 _SMALL = 300  # units, up to which more searches cost nothing that a user would notice
+_MOST_ROUNDS = 30
 _SUBTLE_K = (2, 3, 4, 6, 8)
 _SWAP_REJECTION = 0.45
 _HOTTEST = (2.0, 8.0)  # the range of the highest temperature
@@ -62,9 +63,11 @@ class Chain:
         """Sweep from one heat to another, and on for as long as that still gains much."""
         sweeps = int(np.clip(12_000 // len(problem.units), 12, 100))
         chain, before = self.run(problem, mix, np.geomspace(first, last, sweeps), rng)[0], -math.inf
-        while chain.score > before + 5:
+        for _ in range(_MOST_ROUNDS):
+            if chain.score < before + 5:
+                break
             before = chain.score
-            chain = chain.run(problem, mix, np.full(sweeps // 2, last), rng)[0]
+            chain = chain.run(problem, mix, np.full(sweeps // 2, float(last)), rng)[0]
         return chain
 
 

@@ -157,7 +157,7 @@ def hop(s: State, i: int, partners: Ints) -> None:
     if back == 0:
         return
     b, m = a, 0
-    while b == a:
+    while b == a and not s.now.overflow:
         m = below(count if alone else count + _ALONE)
         b = integer(s.labels[partners[i, m]]) if m < count else free_slot(s, integer(-1))
     forth = _partners_in(s.labels, partners, i, b) if m < count else _ALONE

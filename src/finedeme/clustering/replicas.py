@@ -16,6 +16,7 @@ from finedeme.errors import InputError
 from finedeme.limits import MAX_POPULATIONS
 
 _PARTNERS = 16
+_SPARE_SLOTS = 32  # a call that needs more is made again with twice the room
 _LEAST_RATE = 0.1
 _LEAST_VISITS = 12
 
@@ -95,7 +96,7 @@ def advance(
     levels, n = replicas.labels.shape
     seed, rows = int(rng.integers(2**32)), (len(schedule) // thin if thin else 0) + 1
     k = max(len(np.unique(row)) for row in replicas.labels)
-    room = (len(problem.donated) + k * 5 // 4) // LANES * LANES + 4 * LANES
+    room = (len(problem.donated) + k + _SPARE_SLOTS) // LANES * LANES + LANES
     rates = np.ones((levels, n)) if mix.learn else replicas.rates
     while True:
         states = problem.states(replicas.labels, replicas.hyperparameters, room)
@@ -116,7 +117,7 @@ def advance(
                 f"the samples fall into more than {MAX_POPULATIONS:,} populations, which is the "
                 "limit. Most likely c is far too small"
             )
-        room *= 2
+        room = min(2 * room, (MAX_POPULATIONS + len(problem.donated)) // LANES * LANES + LANES)
     now = states.now[ladder.order]
     mobility = replicas.mobility
     if mix.learn:
