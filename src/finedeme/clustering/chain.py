@@ -1,4 +1,4 @@
-"""What one chain does: search for a start, tune its tempering, sample, and polish its best."""
+"""One chain: its state, the tuning of its tempering, and its mix of moves."""
 
 import math
 from dataclasses import dataclass, replace
@@ -9,26 +9,20 @@ from scipy.special import erfinv
 
 from finedeme.arrays import Floats, Ints
 from finedeme.clustering import atlas
-from finedeme.clustering.jump import Atlas
 from finedeme.clustering.problem import Problem
 from finedeme.clustering.replicas import Aids, Replicas, Trace, advance
-from finedeme.clustering.result import renumber
-from finedeme.clustering.starts import k_means
-from finedeme.clustering.sweep import DELTA, LOG_POSTERIOR, F, K, Mix
+from finedeme.clustering.sweep import DELTA, LOG_POSTERIOR, F, Mix
 
 _FIT = Mix(hyperparameters=8.0)
-_LEARN = Mix(gibbs=1.0, hyperparameters=1.0, trade=1.0, learn=True)
+LEARN = Mix(gibbs=1.0, hyperparameters=1.0, trade=1.0, learn=True)
 _ANNEAL = Mix(gibbs=0.4, hop=1.0, reallocate=0.3, hyperparameters=1.0, learn=True)
 _WANDER = Mix(gibbs=0.02, hop=4.0)
 
-_SMALL = 300  # units, up to which more searches cost nothing that a user would notice
 _MOST_ROUNDS = 30
-_SUBTLE_K = (2, 3, 4, 6, 8)
 _SWAP_REJECTION = 0.45
 _HOTTEST = (2.0, 8.0)  # the range of the highest temperature
 _MELTED = 0.33  # the mean chance of moving at which no structure is left
 _CHART_SWEEPS = 200
-_RIVAL = 25  # nats within which a mode is worth charting; the prior of F is worth some 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,50 +64,11 @@ class Chain:
             chain = chain.run(problem, mix, np.full(sweeps // 2, float(last)), rng)[0]
         return chain
 
-
-def search(problem: Problem, points: Floats, given: Ints | None, rng: Generator) -> Chain:
-    """A chain of one replica, at the best end of its own under-split and over-split searches."""
-    fixed = problem.fixed_k and problem.fixed_k - problem.continents
-
-    def at(k: int) -> Chain:
-        labels = k_means(points, fixed or min(k, problem.movable), rng)
-        return Chain.at(problem, labels, *problem.hyperparameters, rng)
-
-    if given is not None:
-        return Chain.at(problem, given, *problem.hyperparameters, rng).anneal(problem, 1, 1, rng)
-    many = round(1.5 * problem.movable**0.5)
-    starts = [(2, 0.15), (many, 0.8)] + [(many, 0.15)] * (problem.movable <= _SMALL)
-    ends = [at(k).anneal(problem, heat, 1.5, rng) for k, heat in starts]
-    # Heat and merges dissolve weak structure, and it does not grow back from one population.
-    found = max(ends, key=lambda end: end.score).best.values[0, K] - problem.continents
-    subtle = (k for k in _SUBTLE_K if found < k <= problem.movable and not fixed)
-    ends += [at(k).anneal(problem, 1, 1.5, rng, _LEARN) for k in subtle]
-    winner = max(ends, key=lambda end: end.score)
-    fits = [end.best.values[0, F] for end in ends if end.best.values[0, K] > 1]
-    fits.append(min(0.1, problem.scalars["f_shape"] * problem.scalars["f_scale"]))
-    f_range = np.array([min(fits) / 3, min(0.9, 3 * max(fits))])
-    k = int(winner.best.values[0, K])
-    return replace(winner, aids=Aids(k, f_range, _own_atlas(problem, ends, winner.score, rng)))
-
-
-def _own_atlas(problem: Problem, ends: list[Chain], top: float, rng: Generator) -> Atlas:
-    """Charts of the ends that may hold real mass, if there are several."""
-    # A mode's breadth can make up for a lower peak, but by no more than a nat or so a unit.
-    near = (end for end in ends if end.score > top - _RIVAL - problem.movable)
-    rivals = {renumber(end.replicas.labels).tobytes(): end for end in near}.values()
-    if len(rivals) < 2:
-        return atlas.EMPTY
-    pooled = np.concatenate([end.replicas.labels for end in rivals])
-    charts = [_chart(problem, end, pooled, rng) for end in rivals]
-    most = max(chart.log_mass for chart in charts)
-    charts = [chart for chart in charts if chart.log_mass > most - _RIVAL]
-    return atlas.bind(charts) if len(charts) > 1 else atlas.EMPTY
-
-
-def _chart(problem: Problem, chain: Chain, pooled: Ints, rng: Generator) -> atlas.Chart:
-    _, nearby = chain.run(problem, _WANDER, np.ones(_CHART_SWEEPS), rng, thin=1)
-    height = float(nearby.values[:, LOG_POSTERIOR].mean())
-    return atlas.chart(nearby.labels, height, pooled, problem.continents)
+    def chart(self, problem: Problem, pooled: Ints, rng: Generator) -> atlas.Chart:
+        """A chart of the mode in which the cold replica stands."""
+        _, nearby = self.run(problem, _WANDER, np.ones(_CHART_SWEEPS), rng, thin=1)
+        height = float(nearby.values[:, LOG_POSTERIOR].mean())
+        return atlas.chart(nearby.labels, height, pooled, problem.continents)
 
 
 def _respace(replicas: Replicas, levels: int) -> Replicas:
@@ -140,7 +95,7 @@ def tune(problem: Problem, chain: Chain, levels: int, rng: Generator) -> Chain:
     if len(chain.replicas.heats) == 1:  # what annealing learnt is out of date
         replicas = replace(replicas, mobility=np.zeros_like(replicas.mobility))
     sweeps = 8 if levels > 2 else 4
-    return replace(chain, replicas=replicas).run(problem, _LEARN, np.ones(sweeps), rng)[0]
+    return replace(chain, replicas=replicas).run(problem, LEARN, np.ones(sweeps), rng)[0]
 
 
 def sample(
@@ -173,11 +128,5 @@ def survey(
     cold, charts = chain.replicas.levels(np.zeros(1, int), np.ones(1)), []
     for labels, values in zip(*seeds, strict=True):
         replicas = replace(cold, labels=labels[None], hyperparameters=values[None, [F, DELTA]])
-        charts.append(_chart(problem, replace(chain, replicas=replicas), pooled, rng))
+        charts.append(replace(chain, replicas=replicas).chart(problem, pooled, rng))
     return charts
-
-
-def polish(problem: Problem, chain: Chain, rng: Generator) -> Ints:
-    """The best partition met while freezing from the chain's best."""
-    labels, (f, delta) = chain.best.labels[0], chain.best.values[0, [F, DELTA]]
-    return Chain.at(problem, labels, f, delta, rng).anneal(problem, 1.5, 30, rng).best.labels[0]

@@ -7,7 +7,7 @@ whatever the hot one has done elsewhere.
 """
 
 from finedeme.arrays import Ints
-from finedeme.clustering.moves import log_uniform
+from finedeme.clustering.chance import log_uniform
 from finedeme.clustering.state import (
     MEMBERS,
     NEW,

@@ -9,13 +9,13 @@ from threadpoolctl import threadpool_limits
 from finedeme.arrays import Ints
 from finedeme.clustering import coincidence
 from finedeme.clustering.agreement import assess
-from finedeme.clustering.chain import polish
 from finedeme.clustering.checks import check, check_sampling
 from finedeme.clustering.options import Model, Sampling
 from finedeme.clustering.problem import Problem, prepare
 from finedeme.clustering.result import Clustering, Draws, renumber
 from finedeme.clustering.sampler import Run
 from finedeme.clustering.score import Partition, best_of
+from finedeme.clustering.search import polish
 from finedeme.clustering.tree import left_to_right, merge_order, with_support
 from finedeme.coancestry import Coancestry
 from finedeme.errors import InputError

@@ -10,8 +10,11 @@ import random
 from typing import NamedTuple
 
 from finedeme.arrays import Floats, Ints
+from finedeme.clustering.chance import below, log_uniform
 from finedeme.clustering.exchange import plan_whole_copy
-from finedeme.clustering.moves import below, log_uniform, redraw_stand_in
+from finedeme.clustering.hyperparameters import (
+    redraw_stand_in,
+)
 from finedeme.clustering.state import NEW, State, arrange, inner, integer, log_target, settle
 
 _NEGLIGIBLE = 40.0  # nats

@@ -1,9 +1,10 @@
-"""Moves of one unit, and of F and delta. Each leaves the tempered posterior invariant."""
+"""Moves of one unit. Each leaves the tempered posterior invariant."""
 
 import math
 import random
 
 from finedeme.arrays import Floats, Ints
+from finedeme.clustering.chance import below, choose, log_uniform, normalise
 from finedeme.clustering.state import (
     COUNT,
     INDEX,
@@ -11,63 +12,20 @@ from finedeme.clustering.state import (
     WEIGHTS,
     State,
     count_prior,
-    f_prior,
     free_slot,
     gain,
     hot,
     inner,
     integer,
     lift,
-    log_target,
     rescore,
-    set_delta,
-    set_f,
     shift,
-    stands_in,
     summing,
     trim,
 )
 
 _ALONE = 2  # how many partners the chance of leaving alone is worth
 _CURIOSITY = 0.3  # partners are learnt from a flatter distribution than moves are drawn from
-
-
-@hot
-def below(n: int) -> int:
-    return int(random.random() * n)
-
-
-@hot
-def log_uniform() -> float:
-    return math.log(1.0 - random.random())
-
-
-@inner
-def normalise(weights: Floats, count: int) -> None:
-    """Turn log weights into log probabilities."""
-    top = -math.inf
-    for c in range(count):
-        top = max(top, weights[c])
-    total = 0.0
-    for c in range(count):
-        if weights[c] > top - 40:
-            total += math.exp(weights[c] - top)
-    top += math.log(total)
-    for c in range(count):
-        weights[c] -= top
-
-
-@inner
-def choose(log_probabilities: Floats, count: int) -> int:
-    left = random.random()
-    chosen = 0
-    for c in range(count):
-        if log_probabilities[c] > -40:
-            chosen = c
-            left -= math.exp(log_probabilities[c])
-            if left < 0:
-                break
-    return chosen
 
 
 @hot
@@ -193,55 +151,3 @@ def eject_or_absorb(s: State, partners: Ints) -> None:
     loners += 1 + (s.slots[COUNT, a] == 2) if eject else 0
     absorbing = _partners_in(s.labels, partners, i, a if eject else b) / count / loners
     _try(s, i, b, absorbing * movable if eject else 1 / (absorbing * movable))
-
-
-@inner
-def hyperprior(s: State) -> float:
-    """The log prior density of whichever of F and delta are sampled, up to a constant."""
-    now = s.now
-    density = f_prior(now) if now.sample_f else 0.0
-    if now.sample_delta:
-        density += (now.delta_shape - 1) * math.log(now.delta) - now.delta / now.delta_scale
-    return density
-
-
-@inner
-def log_joint(s: State) -> float:
-    """The tempered log posterior of the partition, F and delta."""
-    return log_target(s.now) + s.now.heat * hyperprior(s)
-
-
-@inner
-def _density(s: State, of_f: bool, log_value: float) -> float:
-    """Set log F or log delta, and return the tempered density of that logarithm."""
-    if not (-32 < log_value < 0 if of_f else -600 < log_value < 60):
-        return -math.inf
-    if of_f:
-        set_f(s, math.exp(log_value))
-    else:
-        set_delta(s, math.exp(log_value))
-    return log_joint(s) + log_value
-
-
-@inner
-def redraw_stand_in(s: State) -> None:
-    now = s.now
-    if stands_in(now, now.k):
-        set_f(s, now.low_f * math.exp(random.random() * math.log(now.high_f / now.low_f)))
-
-
-@inner
-def slice_hyperparameter(s: State, of_f: bool) -> None:
-    """Slice-sample log F or log delta, shrinking an interval that is wide enough as a rule."""
-    now = s.now
-    width = 8.0 if random.random() < 0.5 else (10 / now.k if of_f else 3.0) / math.sqrt(now.heat)
-    old = math.log(now.f if of_f else now.delta)
-    level = log_joint(s) + old + log_uniform()
-    low = old - width * random.random()
-    high = low + width
-    while high - low > 1e-9:
-        new = low + (high - low) * random.random()
-        if _density(s, of_f, new) > level:
-            return
-        low, high = (new, high) if new < old else (low, new)
-    _density(s, of_f, old)

@@ -11,7 +11,7 @@ import math
 import random
 
 from finedeme.arrays import Ints
-from finedeme.clustering.moves import below, choose, log_uniform, normalise
+from finedeme.clustering.chance import below, choose, log_uniform, normalise
 from finedeme.clustering.state import (
     GROUPS,
     MEMBERS,

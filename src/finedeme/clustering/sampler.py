@@ -22,6 +22,7 @@ from finedeme.clustering.plan import Plan
 from finedeme.clustering.problem import Problem
 from finedeme.clustering.replicas import Trace
 from finedeme.clustering.result import Draws, renumber
+from finedeme.clustering.search import search
 from finedeme.clustering.starts import embed
 from finedeme.clustering.sweep import DELTA, LOG_POSTERIOR, F, K
 from finedeme.runtime import Runtime
@@ -60,7 +61,7 @@ class Run:
     def _search(self, start: Ints | None) -> Checkpoint:
         points, count = embed(self.problem), self.sampling.chains
         starts = [(points, None if number else start) for number in range(count)]
-        chains = self.each(chain.search, starts, step=0)
+        chains = self.each(search, starts, step=0)
         kept = [one.best.rows(slice(0)) for one in chains]
         return Checkpoint(Plan.first(count), chains, kept)
 

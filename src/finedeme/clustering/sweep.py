@@ -6,17 +6,14 @@ from typing import NamedTuple
 
 from finedeme.arrays import Floats, Ints
 from finedeme.clustering.exchange import trade_parts
-from finedeme.clustering.jump import Atlas, jump
-from finedeme.clustering.moves import (
-    eject_or_absorb,
-    gibbs,
-    hop,
+from finedeme.clustering.hyperparameters import (
     hyperprior,
-    learn,
     log_joint,
     redraw_stand_in,
     slice_hyperparameter,
 )
+from finedeme.clustering.jump import Atlas, jump
+from finedeme.clustering.moves import eject_or_absorb, gibbs, hop, learn
 from finedeme.clustering.reallocate import reallocate
 from finedeme.clustering.state import State, build, inner, integer, replica, retotal
 from finedeme.jit import compiled
