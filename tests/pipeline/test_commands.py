@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import finedeme
+from finedeme.clustering.result import renumber
 from finedeme.errors import InputError
 from finedeme.formats.xml import read_xml
 
@@ -24,9 +25,9 @@ def test_the_result_folder(finished, simulation):
     assert min(summary[key] for key in ("c", "ne", "mu")) > 0
     header, *rows = table(finished / "assignments.tsv")
     assert header[:3] == ["sample", "population", "certainty"]
-    assert [tuple(row[:2]) for row in rows] == [
-        (name, f"P{i // 6 + 1}") for i, name in enumerate(simulation.names)
-    ]
+    assert tuple(row[0] for row in rows) == simulation.names
+    demes = {(simulation.labels[name], population) for name, population, *_ in rows}
+    assert sorted(population for _, population in demes) == ["P1", "P2", "P3"]
     with np.load(finished / "draws.npz", allow_pickle=False) as draws:
         assert draws["labels"].shape == (4, 500, 18)
         assert {draws[key].shape for key in ("log_posterior", "f", "delta")} == {(4, 500)}
@@ -76,8 +77,9 @@ def test_shards_merge_into_the_same_matrix(cli, vcf, tmp_path, finished):
 
 def test_python_takes_arrays(counts, simulation, finished):
     result = finedeme.cluster(counts, c=1, seed=1, names=list("abcdefghijkl"), labels=TRUTH)
-    assert result.labels.tolist() == TRUTH
-    assert (result.assignments["l"], result.groups["l"], result.folder) == ("P3", "2", None)
+    assert renumber(result.labels).tolist() == TRUTH
+    last = f"P{result.labels[-1] + 1}"
+    assert (result.assignments["l"], result.groups["l"], result.folder) == (last, "2", None)
     assert finedeme.score(counts, TRUTH, c=1) == pytest.approx(result.profile_score)
 
     painted = finedeme.paint(simulation.chromosomes)
@@ -104,7 +106,7 @@ def test_known_groups_three_ways(cli, matrix, tmp_path):
     assert forced.assignments["s10"] not in forced.newick()
     for option in ("--start", "--labels"):
         cli("cluster", matrix, "-o", tmp_path / option, option, tmp_path / "groups")
-        assert finedeme.load(tmp_path / option).labels.tolist() == TRUTH
+        assert renumber(finedeme.load(tmp_path / option).labels).tolist() == TRUTH
     text = " ".join(cli("cluster", "--help").split())
     assert all(words in text for words in ("starting point", "fixed groups", "only as colours"))
 

@@ -11,6 +11,7 @@ from strategies import AWKWARD
 
 import finedeme
 from finedeme import room
+from finedeme.clustering.result import renumber
 from finedeme.formats.matrix import read_matrix, write_matrix
 from finedeme.formats.samples import read_assignments
 from finedeme.formats.table import quote
@@ -56,7 +57,7 @@ def test_names_and_labels_stay_as_typed(cli, tmp_path):
         list(result.names) == list(read_matrix(out / "coancestry.chunkcounts.out").names) == names
     )
     assert result.groups == groups
-    assert read_assignments(out / "assignments.tsv", names).tolist() == result.labels.tolist()
+    assert np.array_equal(read_assignments(out / "assignments.tsv", names), renumber(result.labels))
     assert read_xml(out / "tree.xml", names).labels.tolist() == [result.labels.tolist()]
     assert ",4_x,007,a-b,a..b,50%," in unquote((out / "mcmc.xml").read_text())
 

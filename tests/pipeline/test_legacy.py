@@ -3,6 +3,7 @@ import subprocess
 import numpy as np
 import pytest
 
+from finedeme.clustering.result import renumber
 from finedeme.formats.grid import read_grid
 from finedeme.formats.matrix import read_matrix
 from finedeme.formats.samples import read_ids
@@ -29,15 +30,17 @@ def test_sampling_then_a_tree_then_extracts(cli, matrix, counts, mcmc, tmp_path)
     assert (run.labels.shape, run.c, run.alpha) == ((50, 12), 2, 3)
     for flags in ("-T 1 -k 2", "-x 100 -t 1000"):
         cli("fs", "-m", "T", *flags.split(), matrix, mcmc, tmp_path / "tree")
-        assert read_xml(tmp_path / "tree", NAMES).labels.tolist() == [TRUTH.tolist()]
+        (labels,) = read_xml(tmp_path / "tree", NAMES).labels
+        assert np.array_equal(renumber(labels), TRUTH)
     for what in ("X", "X2", "mean", "maxstate", "popidfile"):
         cli("fs", "-e", what, matrix, tmp_path / "tree", tmp_path / what)
-    assert read_grid(tmp_path / "X").values[0, 1] == counts[:4, 4:8].sum() / 2
+    a, b = labels[[0, 4]]
+    assert read_grid(tmp_path / "X").values[a, b] == counts[:4, 4:8].sum() / 2
     per_donor = counts[:4, :4].sum() / counts[:4].sum() / 3
-    assert read_grid(tmp_path / "X2").values[0, 0] == pytest.approx(per_donor)
+    assert read_grid(tmp_path / "X2").values[a, a] == pytest.approx(per_donor)
     assert np.array_equal(read_grid(tmp_path / "mean").values, TRUTH[:, None] == TRUTH)
-    assert (tmp_path / "maxstate").read_text().startswith("<Pop>(s0,s1,s2,s3)(s4,")
-    assert [entry.population for entry in read_ids(tmp_path / "popidfile")][3:5] == ["Pop0", "Pop1"]
+    assert np.array_equal(read_xml(tmp_path / "maxstate", NAMES).labels, [labels])
+    assert [e.population for e in read_ids(tmp_path / "popidfile")] == [f"Pop{a}" for a in labels]
 
 
 def test_a_fixed_k_a_force_file_and_fixed_priors(cli, matrix, mcmc, tmp_path):
