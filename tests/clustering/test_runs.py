@@ -38,7 +38,7 @@ def test_planted_populations_are_found(sizes):
     result = run(matrix)
     assert result.converged
     assert (renumber(result.labels) == truth).all()
-    assert (result.concordant == truth).all()
+    assert (result.concordant == result.labels).all()
     assert result.certainty.min() > 0.95
 
 

@@ -126,3 +126,16 @@ def test_a_result_that_is_cut_off(cli, finished, tmp_path, name):
 
 def test_no_map_is_recorded(finished):
     assert json.loads((finished / "summary.json").read_text())["painting"]["assumed_cm_per_mb"] == 1
+
+
+@pytest.mark.parametrize(
+    ("option", "text"), [("--labels", "X_1 a\nX_2 b\n"), ("--force", "G(X_1)\n")]
+)
+def test_groups_that_fit_no_rad_sample_are_refused_before_painting(
+    cli, tmp_path, monkeypatch, option, text
+):
+    (tmp_path / "loci.tsv").write_text("X1\tX2\tX3\tX4\n" + "A\tA/C\tC\tA\n" * 60)
+    (tmp_path / "groups").write_text(text)
+    monkeypatch.setattr("finedeme.painting.paint.paint_rad", None)
+    words = "run", tmp_path / "loci.tsv", "-o", tmp_path / "out", option, tmp_path / "groups"
+    assert "X_1" in cli(*words, status=2)

@@ -107,7 +107,7 @@ def summarise(
     return Clustering(
         names=coancestry.names,
         labels=labels,
-        concordant=renumber(coincidence.concordant(pooled, labels, sums)).astype(int),
+        concordant=coincidence.concordant(pooled, labels, sums),
         certainty=coincidence.certainty(pooled, labels, sums),
         profile_score=profile.score,
         f=profile.f,

@@ -69,7 +69,7 @@ class Clustering:
     labels: Ints
     """The partition with the best profile score. Populations are numbered from 0."""
     concordant: Ints
-    """The partition closest to the coincidence matrix."""
+    """The partition closest to the coincidence matrix, with the numbers of `labels`."""
     certainty: Floats
     profile_score: float
     f: float

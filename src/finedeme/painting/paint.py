@@ -1,6 +1,6 @@
 """The one entry to the three painters: reading, choosing the model, and relatives."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,9 +22,19 @@ from finedeme.runtime import Runtime
 __all__ = ["check", "input_files", "paint", "paint_recipients", "paint_shard", "recognise"]
 
 
-def paint(inputs: Sequence[Input], options: PaintOptions, runtime: Runtime) -> Coancestry:
-    """The coancestry matrix of genotypes or RAD loci, under the model that suits them."""
+def paint(
+    inputs: Sequence[Input],
+    options: PaintOptions,
+    runtime: Runtime,
+    vet: Callable[[Sequence[str]], None] | None = None,
+) -> Coancestry:
+    """The coancestry matrix of genotypes or RAD loci, under the model that suits them.
+
+    `vet` is given the samples' names once they are read, and may stop the work by raising.
+    """
     with read_data(inputs, options, runtime) as data:
+        if vet:
+            vet(data.source.names)
         if data.model == "linked":
             return to_coancestry(_paint_linked(data, options, runtime, 1, 1))
         if options.donors is not None:

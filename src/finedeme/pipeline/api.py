@@ -91,6 +91,7 @@ def _cluster(job: Job, source: sources.Source, *, report: bool) -> Result:
     else:
         by_name = ("force", "start", "labels", "fixed_k")
         _check_options({k: v for k, v in options.items() if k not in by_name}, ["any"], runtime)
+        source.vet = lambda names: _check_options(options, names, Runtime())
     if source.matrix is not None:
         check(source.matrix, settings.model_for(options, source.matrix.names))
     seed = choose_seed(options.get("seed"), job.recorded_key("clustering").get("seed"))

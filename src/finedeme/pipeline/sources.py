@@ -36,9 +36,11 @@ class Source:
     key: Callable[[], dict[str, Any]]
     files: list[Path]
     names: Sequence[str] | None
-    """None if they cannot be known before the work."""
+    """None if they cannot be known before reading the data."""
     matrix: Coancestry | None = None
     make: Callable[[Runtime], Coancestry] | None = None
+    vet: Callable[[Sequence[str]], None] | None = None
+    """Called between reading and painting, where only reading gives the names."""
 
     def get(self, runtime: Runtime) -> Coancestry:
         """Hands the matrix over, so that only the caller keeps it in memory."""
@@ -173,6 +175,7 @@ def painted_source(inputs: Any, options: Mapping[str, Any]) -> Source:
     def make(runtime: Runtime) -> Coancestry:
         from finedeme.painting.paint import paint
 
-        return paint(items, chosen, runtime)
+        return paint(items, chosen, runtime, source.vet)
 
-    return Source(key, files, names, make=make)
+    source = Source(key, files, names, make=make)
+    return source
