@@ -89,6 +89,7 @@ def test_a_missing_c_is_an_error_that_says_what_c_is(c):
     ("model", "message"),
     [
         (Model(f=1.0), "F must be below 1"),
+        (Model(f=1e-15), "at least 1e-12"),
         (Model(alpha=0), "alpha must be a positive"),
         (Model(delta=-1), "delta must be zero or more"),
         (Model(k=7), "from 1 to 6"),

@@ -114,7 +114,7 @@ def sample(
         hop=2.0,
         reallocate=regroup,
         loners=6 + len(problem.units) / 30 / thin,
-        hyperparameters=0.6 / math.sqrt(thin),
+        hyperparameters=(0.6 + len(problem.units) / 2000) / math.sqrt(thin),
         trade=0.4 / math.sqrt(thin),
         jump=len(replicas.heats) * min(1.0, 400 / len(problem.units)),
     )

@@ -23,6 +23,8 @@ from finedeme.runtime import Runtime
 
 __all__ = ["check", "cluster", "summarise"]
 
+_LEAST_F = 1e-12  # below this, rounding in the cached terms reaches a hundredth of a nat
+
 
 def _start_of_units(start: Ints | None, unit_of: Ints, problem: Problem) -> Ints | None:
     if start is None:
@@ -44,6 +46,8 @@ def cluster(
     """Sample partitions until the chains agree or time runs out, and summarise them."""
     runtime = runtime or Runtime()
     check_sampling(sampling, len(coancestry.names))
+    if (model.f or 1) < _LEAST_F:
+        raise InputError(f"a fixed F must be at least {_LEAST_F:g} for sampling, not {model.f}")
     problem, unit_of = prepare(coancestry, model)
     problem = replace(problem, flows=runtime.share("flows", problem.flows.get()))
     start = _start_of_units(sampling.start, unit_of, problem)
