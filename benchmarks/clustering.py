@@ -53,10 +53,10 @@ def save(matrix, path):
     return path
 
 
-def ours(path, scratch, seed, threads):
+def ours(path, scratch, seed, threads, *more):
     out = Path(tempfile.mkdtemp(dir=scratch))
     command = [*FINEDEME, "cluster", path, "-o", out, "--seed", seed, "--threads", threads]
-    cost = measure(command, allow=(0, 3))
+    cost = measure([*command, *more], allow=(0, 3))
     return cost, json.loads((out / "summary.json").read_text()), out
 
 
@@ -76,9 +76,9 @@ def peer_seconds(path, scratch, n):
 
 
 def start_up(scratch):
-    """CPU seconds of the command on a matrix too small to need any work."""
+    """CPU seconds of the command on two samples, with no time to sample."""
     path = save(drawn(2, 1, 0)[0], scratch / "two.out")
-    return min(ours(path, scratch, 0, 1)[0].cpu for _ in range(3))
+    return min(ours(path, scratch, 0, 1, "--max-time", 0)[0].cpu for _ in range(3))
 
 
 def beside_the_peer(args, scratch):

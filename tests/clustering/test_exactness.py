@@ -67,7 +67,7 @@ def test_each_move_keeps_the_posterior(move, model):
     one = tune(problem, one, levels, rng)
     if mix.jump:
         one, seeds = one.run(problem, Mix(gibbs=1.0, hyperparameters=1.0), np.ones(20), rng, thin=1)
-        charts = [*survey(problem, one, seeds, seeds.labels, rng)]
+        charts = survey(problem, one, seeds, 20, seeds.labels, rng)
         for labels in ([0, 1, 0, 1, 2, 2], [0, 0, 1, 1, 2, 3]):
             nearby = np.array([labels, *rng.integers(max(labels) + 1, size=(3, 6))])
             charts.append(atlas.chart(nearby, 0, seeds.labels, 0))

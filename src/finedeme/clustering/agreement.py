@@ -43,7 +43,8 @@ class Agreement(NamedTuple):
     @property
     def far(self) -> bool:
         """Whether running as before for longer is unlikely to be enough."""
-        return self.worst_rhat > _FAR_RHAT or (self.coincidence_gap or 0) > 2 * MOST_GAP
+        slow = self.worst_rhat > _FAR_RHAT or self.worst_ess < LEAST_ESS / 3
+        return slow or (self.coincidence_gap or 0) > 2 * MOST_GAP
 
 
 def _halves(values: Array) -> Array:

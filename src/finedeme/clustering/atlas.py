@@ -45,6 +45,13 @@ def chart(nearby: Ints, height: float, pooled: Ints, continents: int) -> Chart:
     return Chart(anchors, chances, height + entr(chances).sum())
 
 
+def unbind(atlas: Atlas) -> list[Chart]:
+    return [
+        Chart(anchors[:k], np.exp(anywhere[:, :k]), np.nan)
+        for k, anchors, anywhere in zip(atlas.k, atlas.anchors, atlas.anywhere, strict=True)
+    ]
+
+
 def bind(charts: list[Chart]) -> Atlas:
     k = np.array([len(one.anchors) for one in charts])
     anchors = np.zeros((len(charts), k.max()), np.int64)

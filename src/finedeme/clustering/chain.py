@@ -11,7 +11,7 @@ from finedeme.arrays import Floats, Ints
 from finedeme.clustering import atlas
 from finedeme.clustering.problem import Problem
 from finedeme.clustering.replicas import Aids, Replicas, Trace, advance
-from finedeme.clustering.sweep import DELTA, LOG_POSTERIOR, F, Mix
+from finedeme.clustering.sweep import DELTA, LOG_POSTERIOR, F, K, Mix
 
 _FIT = Mix(hyperparameters=8.0)
 LEARN = Mix(gibbs=1.0, hyperparameters=1.0, trade=1.0, learn=True)
@@ -20,9 +20,10 @@ _WANDER = Mix(gibbs=0.02, hop=4.0)
 
 _MOST_ROUNDS = 30
 _SWAP_REJECTION = 0.45
-_HOTTEST = (2.0, 8.0)  # the range of the highest temperature
+_HOTTEST = (1.3, 2.0, 8.0)  # the top temperature: at least if hotter melts; at least; at most
 _MELTED = 0.33  # the mean chance of moving at which no structure is left
 _CHART_SWEEPS = 200
+_MERGES_TRIED, _MERGED_LOSS = 4, 8  # seeds; nats
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,15 +76,15 @@ def _respace(replicas: Replicas, levels: int) -> Replicas:
     """A ladder on which every swap is about as likely, reaching as far as its levels allow."""
     coolness = -np.log(replicas.heats)
     if len(coolness) == 1:
-        wanted = np.linspace(0, math.log(min(levels + 1, _HOTTEST[1])), levels)
+        wanted = np.linspace(0, math.log(min(levels + 1, _HOTTEST[-1])), levels)
     else:
         barriers = erfinv(np.clip(replicas.rejections[:-1], 0.05, 0.98))
         climbed = np.concatenate([[0], np.cumsum(barriers), [barriers.sum() + 100 * barriers[-1]]])
         known = np.append(coolness, coolness[-1] + 100 * (coolness[-1] - coolness[-2]))
-        least, most = np.interp(np.log(_HOTTEST), known, climbed)
+        mild, least, most = np.interp(np.log(_HOTTEST), known, climbed)
         reach = np.clip((levels - 1) * erfinv(_SWAP_REJECTION), least, most)
         if (melted := replicas.mobility.mean(axis=1) > _MELTED).any():  # hotter is of no use
-            reach = min(reach, climbed[max(1, melted.argmax())] * 0.6)
+            reach = np.clip(0.6 * climbed[max(1, melted.argmax())], mild, reach)
         wanted = np.interp(np.linspace(0, reach, levels), climbed, known)
     nearest = np.abs(wanted[:, None] - coolness).argmin(axis=1)
     return replicas.levels(nearest, np.exp(-wanted))
@@ -116,17 +117,41 @@ def sample(
         loners=6 + len(problem.units) / 30 / thin,
         hyperparameters=(0.6 + len(problem.units) / 2000) / math.sqrt(thin),
         trade=0.4 / math.sqrt(thin),
-        jump=len(replicas.heats) * min(1.0, 400 / len(problem.units)),
+        jump=min(len(chain.aids.atlas.k) / 10 + 1, len(replicas.heats))
+        * min(1.0, 400 / len(problem.units)),
     )
     return chain.run(problem, mix, np.ones(sweeps), rng, thin)
 
 
 def survey(
-    problem: Problem, chain: Chain, seeds: Trace, pooled: Ints, rng: Generator
+    problem: Problem, chain: Chain, draws: Trace, count: int, pooled: Ints, rng: Generator
 ) -> list[atlas.Chart]:
-    """A chart of the neighbourhood of each seed."""
-    cold, charts = chain.replicas.levels(np.zeros(1, int), np.ones(1)), []
-    for labels, values in zip(*seeds, strict=True):
+    """Charts around `count` of the draws, favouring late ones and rare values of K.
+
+    Also charts of some of them with two populations merged, where that loses little.
+    """
+    k = draws.values[:, K].astype(int)
+    weights = np.arange(1, len(k) + 1) / np.bincount(k)[k] ** 0.6
+    seeds = draws.rows(rng.choice(len(k), count, p=weights / weights.sum()))
+    cold = chain.replicas.levels(np.zeros(1, int), np.ones(1))
+
+    def chart(labels: Ints, values: Floats) -> atlas.Chart:
         replicas = replace(cold, labels=labels[None], hyperparameters=values[None, [F, DELTA]])
-        charts.append(replace(chain, replicas=replicas).chart(problem, pooled, rng))
-    return charts
+        return replace(chain, replicas=replicas).chart(problem, pooled, rng)
+
+    charts = [chart(*seed) for seed in zip(*seeds, strict=True)]
+    if problem.fixed_k:
+        return charts
+    # A chain can be held in a split that it could never propose, and so never undo.
+    least = min(one.log_mass for one in charts) - _MERGED_LOSS
+    tried = zip(*seeds.rows(slice(_MERGES_TRIED)), strict=True)
+    merged = [chart(_merged(labels, cold, rng), values) for labels, values in tried]
+    return charts + [one for one in merged if one.log_mass > least]
+
+
+def _merged(labels: Ints, cold: Replicas, rng: Generator) -> Ints:
+    """Join two populations between which units are apt to move."""
+    unit = int(np.argmax(cold.mobility[0] * rng.exponential(size=len(labels))))
+    others = labels[cold.partners[0, unit]]
+    others = others[others != labels[unit]]
+    return np.where(labels == labels[unit], rng.choice(others), labels) if len(others) else labels

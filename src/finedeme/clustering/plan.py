@@ -46,10 +46,10 @@ class Plan(NamedTuple):
         if agreement.agreed:
             return self._replace(owed=max(0, draws - self.window), window=max(draws, self.window))
         if agreement.far:
-            anew = self._replace(attempt=self.attempt + 1, slides=0, owed=self.window)
+            anew = self._replace(attempt=self.attempt + 1, surveys=1, slides=0, owed=self.window)
             if not anew.shares_modes:
                 return anew._replace(tunings=2, thin=2 * self.thin)
-            return anew._replace(surveys=1, tunings=1, thin=self.thin + self.thin // 4)
+            return anew._replace(tunings=1, thin=self.thin + self.thin // 4)
         if self.slides < _SLIDES:
             return self._replace(slides=self.slides + 1, owed=self.window // 4)
         return self._replace(slides=0, thin=2 * self.thin, owed=self.window - self.window // 2)

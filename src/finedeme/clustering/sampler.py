@@ -30,6 +30,7 @@ from finedeme.runtime import Runtime
 _SAVE_EVERY = 2.0  # seconds, at the least
 _BURN_IN = 50  # draws dropped after each adaptation
 _CHARTS = 128
+_OWN_CHARTS = 8  # that a chain adds to its own atlas at each attempt
 _ATLAS_CELLS = 2_000_000
 
 
@@ -85,16 +86,25 @@ class Run:
         return state._replace(plan=state.plan._replace(burn_in=state.plan.burn_in - count))
 
     def _survey(self) -> Checkpoint:
-        """Chart where the chains have been, favouring the latest draws."""
+        """Chart where the chains have been: each for itself, or all for all."""
         plan, chains, kept = self.state
-        pooled = np.concatenate([trace.labels[::8] for trace in kept])
         cells = len(self.problem.units) * max(trace.values[:, K].max() for trace in kept)
-        each = math.ceil(min(_CHARTS, _ATLAS_CELLS / cells) / len(chains))
-        rows = (np.sqrt(np.linspace(1, 0, each)) * (plan.window - 1)).astype(int)
-        seeds = [(one, trace.rows(rows), pooled) for one, trace in zip(chains, kept, strict=True)]
-        charts = [chart for some in self.each(chain.survey, seeds) for chart in some]
-        common = atlas.bind(charts)
-        chains = [replace(one, aids=one.aids._replace(atlas=common)) for one in chains]
+        most = min(_CHARTS, math.ceil(_ATLAS_CELLS / cells))
+        count = math.ceil(most / len(chains) if plan.shares_modes else min(_OWN_CHARTS, most / 2))
+        seen = [trace.labels[::8] for trace in kept]
+        if plan.shares_modes:
+            seen = [np.concatenate(seen)] * len(chains)
+        calls = zip(chains, kept, [count] * len(chains), seen, strict=True)
+        charts = self.each(chain.survey, list(calls))
+        if plan.shares_modes:
+            atlases = [atlas.bind([chart for some in charts for chart in some])] * len(chains)
+        else:
+            older = (atlas.unbind(one.aids.atlas) for one in chains)
+            atlases = [atlas.bind((a + b)[:most]) for a, b in zip(charts, older, strict=True)]
+        chains = [
+            replace(one, aids=one.aids._replace(atlas=own))
+            for one, own in zip(chains, atlases, strict=True)
+        ]
         return Checkpoint(plan._replace(surveys=plan.surveys - 1), chains, kept)
 
     def _tune(self) -> Checkpoint:
