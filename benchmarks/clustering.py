@@ -3,8 +3,9 @@
     PEERS=folder python -m benchmarks.clustering --matrices ../shared/data/matrices
     python -m benchmarks.clustering --scale 1000 5000 10000
 
-The peer's time is that of a short run, scaled to `-x 100000 -y 100000`. Its short run is
-taken as the difference between two lengths, which leaves out its start.
+The peer's time is the difference between two short runs, scaled to `-x 100000 -y 100000`. It is
+much slower while it has few populations, so it is timed twice: from our partition, which gives too
+little, and from its own start, which gives too much.
 """
 
 import argparse
@@ -60,16 +61,17 @@ def ours(path, scratch, seed, threads, *more):
     return cost, json.loads((out / "summary.json").read_text()), out
 
 
-def peer_seconds(path, scratch, n):
+def peer_seconds(path, start, scratch, n):
     if not (program := peer("finestructure")):
         return None
     if path.suffix == ".gz":
         plain = scratch / path.stem
         plain.write_bytes(gzip.decompress(path.read_bytes()))
         path = plain
-    steps = max(100, 400_000 // n // 100 * 100)
+    steps = max(1000, 800_000 // n // 100 * 100) if start else max(100, 400_000 // n // 100 * 100)
+    files = path, *([start] if start else []), scratch / "peer.xml"
     short, long = (
-        measure([program, "-s", 1, "-x", x, "-y", 100, "-z", 100, path, scratch / "peer.xml"]).cpu
+        measure([program, "-s", 1, "-x", x, "-y", 100, "-z", 100, *files]).cpu
         for x in (steps, 2 * steps)
     )
     return (long - short) / steps * PEER_STEPS
@@ -96,7 +98,8 @@ def beside_the_peer(args, scratch):
         runs = [ours(path, scratch, args.seed + seed, args.threads) for seed in range(args.seeds)]
         costs, summaries = [run[0] for run in runs], [run[1] for run in runs]
         seconds = sorted(cost.cpu - idle for cost in costs)
-        theirs = peer_seconds(path, scratch, summaries[0]["n"])
+        starts = runs[0][2] / "tree.xml", None
+        theirs = [peer_seconds(path, start, scratch, summaries[0]["n"]) for start in starts]
         yield (
             name,
             summaries[0]["n"],
@@ -105,8 +108,8 @@ def beside_the_peer(args, scratch):
             best and f"{min(summary['profile_score'] for summary in summaries) - best:+.1f}",
             statistics.median(seconds),
             seconds[-1],
-            theirs,
-            theirs and theirs / statistics.median(seconds),
+            *theirs,
+            *(time and time / statistics.median(seconds) for time in theirs),
             max(cost.mib for cost in costs),
         )
 
@@ -140,7 +143,8 @@ def main():
             print_table(header, at_scale(args, Path(scratch)))
         else:
             header = "matrix", "N", "K", "converged", "worst score - best known"
-            header += "median CPU s", "most CPU s", "peer CPU s", "ratio", "MiB"
+            header += "median CPU s", "most CPU s", "peer CPU s, settled", "from its start"
+            header += "ratio, settled", "from its start", "MiB"
             print_table(header, beside_the_peer(args, Path(scratch)))
 
 
