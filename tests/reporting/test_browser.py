@@ -62,8 +62,14 @@ def pixel(page, plot, x, y):
 
 
 def hover(page, plot, x, y):
-    page.mouse.move(*pixel(page, plot, x, y), steps=2)
-    return page.locator(".bk-tooltip-content").filter(visible=True)
+    """A plot that was just shown is laid out a few frames later, and misses a move before that."""
+    tooltip = page.locator(".bk-tooltip-content").filter(visible=True)
+    for _ in range(25):
+        page.mouse.move(*pixel(page, plot, x, y), steps=2)
+        page.wait_for_timeout(100)
+        if tooltip.count():
+            break
+    return tooltip
 
 
 def test_hover_gives_names_as_typed_and_values(open_report):
