@@ -64,10 +64,8 @@ def check_sampling(sampling: Sampling, n: int) -> None:
         raise InputError(f"the starting partition must have one label for each of {n} samples")
 
 
-def check(coancestry: Coancestry, model: Model) -> float:
-    """Raise an `InputError` unless the posterior is well defined. Returns the c to use."""
-    check_names(coancestry.names)
-    check_matrix(coancestry)
+def c_of(coancestry: Coancestry, model: Model) -> float:
+    """The c to use. Unlike `check`, this does not read the matrix."""
     c = coancestry.c if model.c is None else model.c
     if c is None or not 0 < c < math.inf:
         found = "the matrix gives no c" if c is None else f"c is {c}"
@@ -76,7 +74,15 @@ def check(coancestry: Coancestry, model: Model) -> float:
             "would, and the populations found depend on it. Give a positive value with --c: "
             "the #Cfactor that the painter estimated"
         )
+    return float(c)
+
+
+def check(coancestry: Coancestry, model: Model) -> float:
+    """Raise an `InputError` unless the posterior is well defined. Returns the c to use."""
+    check_names(coancestry.names)
+    check_matrix(coancestry)
+    c = c_of(coancestry, model)
     if coancestry.counts.sum() / c > _MOST_CHUNKS:
         raise InputError(f"the counts divided by c = {c} sum to over {_MOST_CHUNKS:g}; check c")
     check_model(model, coancestry.names)
-    return float(c)
+    return c

@@ -11,7 +11,7 @@ from finedeme.clustering import coincidence
 from finedeme.clustering.agreement import assess
 from finedeme.clustering.checks import check, check_sampling
 from finedeme.clustering.options import Model, Sampling
-from finedeme.clustering.problem import Problem, prepare
+from finedeme.clustering.problem import Problem, labels_of_units, prepare
 from finedeme.clustering.result import Clustering, Draws, renumber
 from finedeme.clustering.sampler import Run
 from finedeme.clustering.score import Partition, best_of
@@ -29,7 +29,7 @@ _LEAST_F = 1e-12  # below this, rounding in the cached terms reaches a hundredth
 def _start_of_units(start: Ints | None, unit_of: Ints, problem: Problem) -> Ints | None:
     if start is None:
         return None
-    labels = problem.slots(np.asarray(start)[np.unique(unit_of, return_index=True)[1]])
+    labels = problem.slots(labels_of_units(start, unit_of))
     if problem.fixed_k not in (0, k := len(np.unique(labels))):
         raise InputError(f"the starting partition has {k} populations, but K is {problem.fixed_k}")
     return labels

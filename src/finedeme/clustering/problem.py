@@ -126,6 +126,11 @@ def lay_out(x: Floats, sizes: Floats, reference: bool, model: Model, c: float = 
     return Problem(Shared(flows.reshape(len(flows), -1)), units, by_size, donated, scalars)
 
 
+def labels_of_units(labels: Ints, unit_of: Ints) -> Ints:
+    """Each unit takes the label of its first individual."""
+    return np.asarray(labels)[np.unique(unit_of, return_index=True)[1]]
+
+
 def prepare(coancestry: Coancestry, model: Model) -> tuple[Problem, Ints]:
     """The problem, and each individual's unit. Continents are the last units."""
     c = check(coancestry, model)

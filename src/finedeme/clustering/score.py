@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import gammaln
 
 from finedeme.arrays import Array, Floats, Ints
-from finedeme.clustering.checks import check
+from finedeme.clustering.checks import c_of, check
 from finedeme.clustering.options import Gamma, Model
 from finedeme.clustering.result import renumber
 from finedeme.coancestry import Coancestry
@@ -126,5 +126,5 @@ def best_of(coancestry: Coancestry, candidates: list[Ints], model: Model) -> Int
     """The candidate with the highest profile score, or one population where that is no worse."""
     if model.k is None and not any(group.continent for group in model.forced):
         candidates = [np.zeros(len(coancestry.names), int), *candidates]
-    c, distinct = check(coancestry, model), np.unique(renumber(np.array(candidates)), axis=0)
+    c, distinct = c_of(coancestry, model), np.unique(renumber(np.array(candidates)), axis=0)
     return max(distinct, key=lambda row: Partition.of(coancestry, row, model, c).profile().score)

@@ -6,8 +6,8 @@ import numpy as np
 
 from finedeme.arrays import Ints
 from finedeme.clustering.chain import Chain
-from finedeme.clustering.checks import check
-from finedeme.clustering.problem import prepare
+from finedeme.clustering.checks import c_of
+from finedeme.clustering.problem import labels_of_units, prepare
 from finedeme.clustering.result import Clustering
 from finedeme.clustering.score import best_of
 from finedeme.coancestry import Coancestry
@@ -18,11 +18,11 @@ def under_inflation(
 ) -> dict[float, Ints]:
     """The best partition that annealing from the estimate finds, with c times each factor."""
     found, rng = {}, np.random.default_rng(clustering.seed or 0)
-    c = check(coancestry, clustering.model)
+    c = c_of(coancestry, clustering.model)
     for factor in factors:
         model = replace(clustering.model, c=c * factor)
         problem, unit_of = prepare(coancestry, model)
-        units = clustering.labels[np.unique(unit_of, return_index=True)[1]]
+        units = labels_of_units(clustering.labels, unit_of)
         start = Chain.at(problem, units, clustering.f, clustering.delta, rng)
         best = start.anneal(problem, 1, 5, rng).best
         del problem
