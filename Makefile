@@ -1,11 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-# Numba does not notice when a kernel's callee in another file changes, so the cache
-# is keyed on all of the sources.
-SOURCES := $(sort $(shell find src -name '*.py'))
-export NUMBA_CACHE_DIR := $(CURDIR)/.cache/numba/$(firstword $(shell cat $(SOURCES) | cksum))
-
 .PHONY: demo test lint wheel benchmark
 
 demo: .venv/installed

@@ -21,7 +21,7 @@ from sklearn.mixture import GaussianMixture
 import finedeme
 from benchmarks.everything import write_phase
 from benchmarks.measure import measure, peer, print_table
-from finedeme.formats.xml import read_xml
+from finedeme.io.text.xml import read_xml
 
 DEMES, SIZE, CHROMOSOMES, SITES, BASES = 4, 12, 8, 1500, 10_000_000
 DEME_SIZE = 1000

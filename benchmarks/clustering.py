@@ -20,9 +20,9 @@ from sklearn.metrics import adjusted_rand_score
 
 import finedeme
 from benchmarks.measure import FINEDEME, measure, peer, print_table
-from finedeme.coancestry import Coancestry
-from finedeme.formats.matrix import write_matrix
-from finedeme.formats.samples import read_assignments
+from finedeme.data.coancestry import Coancestry
+from finedeme.io.text.matrix import write_matrix
+from finedeme.io.text.samples import read_assignments
 from finedeme.simulation import simulate
 
 PEER_STEPS = 2 * 200_000

@@ -20,13 +20,13 @@ from sklearn.metrics import adjusted_rand_score
 from benchmarks.measure import measure, peer, print_table
 from benchmarks.rad_simulation import Design, simulate
 from finedeme.clustering.fit import cluster
-from finedeme.clustering.options import Model, Sampling
-from finedeme.formats.loci import Loci
-from finedeme.painting.inflation import SYMMETRY
-from finedeme.painting.rad import paint_rad
-from finedeme.painting.relatives import choose_dropped, find_related
-from finedeme.painting.unlinked import paint_unlinked
-from finedeme.runtime import Runtime
+from finedeme.clustering.model import Model, Sampling
+from finedeme.execution.runtime import Runtime
+from finedeme.io.loci import Loci
+from finedeme.painting.locuswise.inflation import SYMMETRY
+from finedeme.painting.locuswise.rad import paint_rad
+from finedeme.painting.locuswise.unlinked import paint_unlinked
+from finedeme.quality.relatives import choose_dropped, find_related
 
 FIXED_MARGIN = 1.5
 RUNTIME = Runtime(threads=1)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from finedeme.formats.loci import Loci, Piece
+from finedeme.io.loci import Loci, Piece
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,24 @@ import pytest
 import finedeme
 
 ROOT = Path(finedeme.__file__).parent
-LAYERS = ["formats", "painting", "clustering", "reporting", "pipeline", "cli"]
+LAYERS = [
+    "data",
+    "options",
+    "storage",
+    "execution",
+    "io",
+    "quality",
+    "painting",
+    "clustering",
+    "evidence",
+    "analysis",
+    "admixture",
+    "plotting",
+    "reporting",
+    "workflow",
+    "compat",
+    "cli",
+]
 
 
 def python(code, **environment):
@@ -34,7 +51,13 @@ def test_imports_run_one_way():
     for path in ROOT.rglob("*.py"):
         top = path.relative_to(ROOT).parts[0]
         if top not in ("__init__.py", "__main__.py"):
-            rank = LAYERS.index(top) if top in LAYERS else 0
+            rank = (
+                LAYERS.index(top)
+                if top in LAYERS
+                else LAYERS.index("io")
+                if top == "simulation.py"
+                else 0
+            )
             used = {parts[1] for parts in imports(path) if parts[0] == "finedeme" and parts[1:]}
             assert not used & set(LAYERS[rank + 1 :]), path
 
@@ -52,7 +75,7 @@ def test_every_public_name_loads(name):
 
 COMPILE = """
 import numpy
-from finedeme.pipeline.session import session
+from finedeme.workflow.session import session
 with session({}):
     from finedeme.clustering.coincidence import coincidence
     print(coincidence(numpy.array([[0, 0], [0, 1]]))[0, 1])

@@ -10,37 +10,37 @@ from finedeme.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from finedeme.clustering.result import Clustering as Clustering
-    from finedeme.coancestry import Coancestry as Coancestry
+    from finedeme.data.coancestry import Coancestry as Coancestry
     from finedeme.errors import InputError as InputError
-    from finedeme.formats.haplotypes import Haplotypes as Haplotypes
-    from finedeme.formats.matrix import read_matrix as read_matrix
-    from finedeme.pipeline.api import cluster as cluster
-    from finedeme.pipeline.api import paint as paint
-    from finedeme.pipeline.api import run as run
-    from finedeme.pipeline.api import score as score
-    from finedeme.pipeline.reports import report as report
-    from finedeme.pipeline.result import Result as Result
-    from finedeme.pipeline.shards import merge as merge
-    from finedeme.pipeline.shards import paint_shard as paint_shard
-    from finedeme.pipeline.store import load as load
-    from finedeme.pipeline.store import load_matrix as load_matrix
+    from finedeme.io.genotypes.haplotypes import Haplotypes as Haplotypes
+    from finedeme.io.text.matrix import read_matrix as read_matrix
     from finedeme.reporting.plots import plot_coancestry as plot_coancestry
     from finedeme.reporting.plots import plot_coincidence as plot_coincidence
     from finedeme.reporting.plots import plot_distances as plot_distances
     from finedeme.reporting.plots import plot_pca as plot_pca
     from finedeme.reporting.plots import plot_tree as plot_tree
+    from finedeme.workflow.api import cluster as cluster
+    from finedeme.workflow.api import paint as paint
+    from finedeme.workflow.api import run as run
+    from finedeme.workflow.api import score as score
+    from finedeme.workflow.reports import report as report
+    from finedeme.workflow.result import Result as Result
+    from finedeme.workflow.shards import merge as merge
+    from finedeme.workflow.shards import paint_shard as paint_shard
+    from finedeme.workflow.store import load as load
+    from finedeme.workflow.store import load_matrix as load_matrix
 
 _EXPORTS = {
     "clustering.result": "Clustering",
-    "coancestry": "Coancestry",
+    "data.coancestry": "Coancestry",
     "errors": "InputError",
-    "formats.haplotypes": "Haplotypes",
-    "formats.matrix": "read_matrix",
-    "pipeline.api": "cluster paint run score",
-    "pipeline.reports": "report",
-    "pipeline.result": "Result",
-    "pipeline.shards": "merge paint_shard",
-    "pipeline.store": "load load_matrix",
+    "io.genotypes.haplotypes": "Haplotypes",
+    "io.text.matrix": "read_matrix",
+    "workflow.api": "cluster paint run score",
+    "workflow.reports": "report",
+    "workflow.result": "Result",
+    "workflow.shards": "merge paint_shard",
+    "workflow.store": "load load_matrix",
     "reporting.plots": "plot_coancestry plot_coincidence plot_distances plot_pca plot_tree",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}

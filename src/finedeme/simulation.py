@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from finedeme.arrays import Floats, Ints
-from finedeme.formats.files import FilePath, atomic_write
-from finedeme.formats.haplotypes import Haplotypes
+from finedeme.data.arrays import Floats, Ints
+from finedeme.io.genotypes.haplotypes import Haplotypes
+from finedeme.storage.files import FilePath, atomic_write
 
 _RHO = 40_000
 """4 x the ancestral population's size: the scaled recombination rate per Morgan."""

@@ -1,1 +1,4 @@
-__version__ = "0.1.0"
+__version__ = "0.2.0"
+
+FORMAT_VERSION = 2
+"""Of the result folder and of shards."""

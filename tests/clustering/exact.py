@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import gammaln, logsumexp
 from scipy.stats import gamma
 
-from finedeme.coancestry import Coancestry
+from finedeme.data.coancestry import Coancestry
 
 
 def small_matrix(n=6, seed=0, groups=0, depth=6.0):

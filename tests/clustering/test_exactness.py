@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from clustering.exact import posterior, small_matrix, total_variation
 
-from finedeme.clustering import atlas
-from finedeme.clustering.chain import Chain, survey, tune
 from finedeme.clustering.fit import cluster
-from finedeme.clustering.options import Forced, Gamma, Model, Sampling
+from finedeme.clustering.mcmc import atlas
+from finedeme.clustering.mcmc.chain import Chain, survey, tune
+from finedeme.clustering.mcmc.sweep import Mix
+from finedeme.clustering.model import Forced, Gamma, Model, Sampling
 from finedeme.clustering.problem import prepare
 from finedeme.clustering.result import renumber
-from finedeme.clustering.sweep import Mix
 
 FIXED = Model(f=0.05, delta=0.3)
 PAIR, CONTINENT = Forced("pair", ("s1", "s4")), Forced("far", ("s0", "s3"), continent=True)

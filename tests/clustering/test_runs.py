@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 from clustering.exact import planted, posterior, small_matrix, total_variation
 
-from finedeme.clustering import replicas, sampler
 from finedeme.clustering.fit import cluster
-from finedeme.clustering.options import Forced, Model, Sampling
-from finedeme.clustering.plan import Plan
+from finedeme.clustering.mcmc import replicas, sampler
+from finedeme.clustering.mcmc.plan import Plan
+from finedeme.clustering.model import Forced, Model, Sampling
 from finedeme.clustering.result import renumber
 from finedeme.clustering.stability import under_inflation
-from finedeme.coancestry import Coancestry
+from finedeme.data.coancestry import Coancestry
 from finedeme.errors import InputError
-from finedeme.formats.matrix import read_matrix
-from finedeme.formats.samples import read_assignments
-from finedeme.runtime import Runtime
+from finedeme.execution.runtime import Runtime
+from finedeme.io.text.matrix import read_matrix
+from finedeme.io.text.samples import read_assignments
 
 
 def run(matrix, model=None, seed=1, runtime=None, **sampling):

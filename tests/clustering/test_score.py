@@ -8,14 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import gamma
 
-from finedeme.clustering import special
 from finedeme.clustering.fit import cluster
-from finedeme.clustering.options import Forced, Model, Sampling
-from finedeme.clustering.score import score
+from finedeme.clustering.mcmc import special
+from finedeme.clustering.model import Forced, Model, Sampling
+from finedeme.clustering.posterior import score
 from finedeme.errors import InputError
-from finedeme.formats.matrix import read_matrix
-from finedeme.formats.samples import read_assignments
-from finedeme.jit import kernel
+from finedeme.execution.jit import kernel
+from finedeme.io.text.matrix import read_matrix
+from finedeme.io.text.samples import read_assignments
 
 
 def precise(matrix, labels, model):

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from finedeme.clustering import coincidence, tree
-from finedeme.clustering.agreement import assess
+from finedeme.clustering.convergence import assess
 from finedeme.clustering.fit import summarise
-from finedeme.clustering.options import Model
+from finedeme.clustering.model import Model
 from finedeme.clustering.result import Draws, renumber
-from finedeme.coancestry import Coancestry
+from finedeme.data.coancestry import Coancestry
 
 
 @given(st.integers(2, 150), st.integers(1, 6), st.integers(0, 1000))

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from benchmarks.rad_simulation import Design, simulate
-from finedeme.painting import inflation, margin
-from finedeme.painting.rad import paint_rad
-from finedeme.runtime import Runtime
+from finedeme.execution.runtime import Runtime
+from finedeme.painting.locuswise import inflation, margin
+from finedeme.painting.locuswise.rad import paint_rad
 
 
 def painted(sample):

@@ -5,14 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from painting import textbook
+from stages import paint_recipients
 
-from finedeme.formats.haplotypes import Haplotypes
-from finedeme.painting import folding, linked
-from finedeme.painting.imputing import _fill_batch
-from finedeme.painting.linked import Painter, Panel, Sweep
-from finedeme.painting.options import PaintOptions
-from finedeme.painting.paint import paint_recipients
-from finedeme.runtime import Runtime
+from finedeme.execution.runtime import Runtime
+from finedeme.io.genotypes.haplotypes import Haplotypes
+from finedeme.options.painting import PaintOptions
+from finedeme.painting.linked import copying as linked
+from finedeme.painting.linked import folding
+from finedeme.painting.linked.copying import Painter, Panel, Sweep
+from finedeme.painting.linked.imputing import _fill_batch
 from finedeme.simulation import simulate
 
 

@@ -6,19 +6,20 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from stages import paint
 from threadpoolctl import threadpool_limits
 
 from benchmarks.rad_simulation import Design, simulate
 from finedeme.errors import InputError
-from finedeme.formats.loci import Loci
-from finedeme.formats.matrix import read_matrix
-from finedeme.formats.rad import read_rad
-from finedeme.painting import locuswise, products
-from finedeme.painting.options import PaintOptions
-from finedeme.painting.paint import paint
-from finedeme.painting.rad import paint_rad
-from finedeme.painting.unlinked import paint_unlinked
-from finedeme.runtime import Runtime
+from finedeme.execution.runtime import Runtime
+from finedeme.io.loci import Loci
+from finedeme.io.rad.layouts import read_rad
+from finedeme.io.text.matrix import read_matrix
+from finedeme.options.painting import PaintOptions
+from finedeme.painting.locuswise import loci as locuswise
+from finedeme.painting.locuswise import products
+from finedeme.painting.locuswise.rad import paint_rad
+from finedeme.painting.locuswise.unlinked import paint_unlinked
 
 ONE = Runtime(threads=1)
 GAPPY = simulate(Design((10, 10), 0.1, loci=300, snps=3, missing=0.1, batch_missing=0.3), seed=1)

@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from painting import textbook
+from stages import paint, paint_recipients, paint_shard
 
 from finedeme.errors import InputError
-from finedeme.formats.haplotypes import Haplotypes
-from finedeme.formats.matrix import read_matrix
-from finedeme.painting import pieces, shards
-from finedeme.painting.options import PaintOptions
-from finedeme.painting.paint import paint, paint_recipients, paint_shard
-from finedeme.painting.shards import merge_shards, write_shard
-from finedeme.runtime import Runtime
+from finedeme.execution.runtime import Runtime
+from finedeme.io.genotypes.haplotypes import Haplotypes
+from finedeme.io.text.matrix import read_matrix
+from finedeme.options.painting import PaintOptions
+from finedeme.painting.linked import pieces, shards
+from finedeme.painting.linked.shards import merge_shards, write_shard
 from finedeme.simulation import simulate, write_vcf
 
 FIXED = {"ne": 1000, "mu": 1e-3}
@@ -150,7 +150,7 @@ def test_too_few_chunks_are_refused_before_the_long_work(demes, monkeypatch):
 
 def test_too_little_memory_is_refused_before_the_long_work(demes, monkeypatch):
     monkeypatch.setattr(pieces, "_paint_piece", None)
-    monkeypatch.setattr("finedeme.room.machine_memory", lambda: 1 << 20)
+    monkeypatch.setattr("finedeme.execution.resources.machine_memory", lambda: 1 << 20)
     with pytest.raises(InputError, match="GiB of memory"):
         run(demes.chromosomes)
 

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import pdist
 
-from finedeme.clustering.options import Model
+from finedeme.clustering.model import Model
 from finedeme.clustering.result import Clustering, Draws, Tree
-from finedeme.coancestry import Coancestry
+from finedeme.data.coancestry import Coancestry
 
 AWKWARD = [
     "</script>",

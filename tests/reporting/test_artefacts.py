@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from reporting.results import matrix
 from sklearn.metrics import adjusted_rand_score
 
-from finedeme.formats.matrix import read_matrix
+from finedeme.io.text.matrix import read_matrix
 from finedeme.reporting import artefacts, chains
 from finedeme.reporting.artefacts import Fate
 

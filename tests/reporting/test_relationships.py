@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from reporting.results import clustering_of, matrix
 from sklearn.decomposition import PCA
 
-from finedeme.coancestry import Coancestry
-from finedeme.reporting import relationships, scenes
+from finedeme.analysis import relationships
+from finedeme.data.coancestry import Coancestry
+from finedeme.reporting import scenes
 from finedeme.reporting.findings import Findings
 from finedeme.reporting.layout import Layout
 

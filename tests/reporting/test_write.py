@@ -9,10 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from reporting.results import AWKWARD, clustering_of, matrix, result
 
-from finedeme.clustering.options import Forced, Model
-from finedeme.coancestry import Coancestry, RelatedPair
+from finedeme.clustering.model import Forced, Model
+from finedeme.data.coancestry import Coancestry
+from finedeme.data.quality import Quality, RelatedPair
 from finedeme.errors import InputError
-from finedeme.formats.samples import read_assignments
+from finedeme.io.text.samples import read_assignments
 from finedeme.reporting import OUTPUTS, plots, write
 from finedeme.reporting.write import write_report
 
@@ -44,7 +45,7 @@ def awkward(tmp_path_factory):
         related=(RelatedPair("a&b", "@blank", "duplicate", 0.5),),
         details={"model": "rad", "loci": 3000, "left_out": ["9 loci that do not vary"]},
     )
-    coancestry = replace(coancestry, missingness=0.5 * (labels == 2))
+    coancestry = replace(coancestry, quality=Quality(measures={"missingness": 0.5 * (labels == 2)}))
     clustering = clustering_of(coancestry, labels)
     folder = tmp_path_factory.mktemp("report")
     write_report(

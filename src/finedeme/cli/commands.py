@@ -130,7 +130,7 @@ def report(source: tuple[Path, ...], order: str | None, seed: int, **chosen: Any
 @options.running
 def demo(out: Path, **chosen: Any) -> None:
     """Simulate four demes, and run everything on their VCF."""
-    from finedeme.pipeline.demo import demo
+    from finedeme.workflow.demo import demo
 
     conclude(demo(out, **chosen), out / "report.html", chosen["quiet"])
 

@@ -61,7 +61,7 @@ def _priors(text: str | None) -> dict[str, Any]:
 
 
 def _check_output(out: Path, inputs: Sequence[Path | None], *, root: bool = False) -> None:
-    from finedeme.pipeline.folder import check_output_file
+    from finedeme.workflow.folder import check_output_file
 
     check_output_file(Path(f"{out}.chunkcounts.out") if root else out, [p for p in inputs if p])
 
@@ -106,7 +106,7 @@ def fs(files: tuple[Path, ...], **flags: Any) -> None:
       finedeme fs -m T data.chunkcounts.out mcmc.xml tree.xml
       finedeme fs -e meancoincidence data.chunkcounts.out mcmc.xml coincidence.csv
     """
-    from finedeme.pipeline import finestructure
+    from finedeme.compat import finestructure
 
     method = _expand(flags["method"], ("oMCMC", "MCMCwithTree", "Tree"), "-m")
     extract = flags["extract"] and _expand(flags["extract"], EXTRACTS, "-e")
@@ -177,7 +177,7 @@ def cp(genotypes: Path, among: tuple[int, ...], panel: Path | None, **flags: Any
     \b
       finedeme cp -g chr1.phase -r chr1.recombfile -t samples.ids -a 0 0 -o chr1
     """
-    from finedeme.pipeline.chromopainter import paint_part
+    from finedeme.compat.chromopainter import paint_part
 
     if flags["samples"]:
         raise _unsupported("cp", "-s above 0")
@@ -215,7 +215,7 @@ def combine(inputs: tuple[Path, ...], out: Path, folders: bool, **flags: Any) ->
     \b
       finedeme combine -o all chr1 chr2
     """
-    from finedeme.pipeline import chromopainter
+    from finedeme.compat import chromopainter
 
     _check_output(out, [], root=True)
     roots = chromopainter.find_roots(inputs, out, folders=folders)

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from finedeme.arrays import Ints
-from finedeme.clustering.options import Forced, Model, Sampling
-from finedeme.coancestry import Coancestry
+from finedeme.clustering.model import Forced, Model, Sampling
+from finedeme.data.arrays import Ints
+from finedeme.data.coancestry import Coancestry
 from finedeme.errors import InputError
-from finedeme.formats.matrix import check_matrix
-from finedeme.formats.samples import check_names
+from finedeme.io.text.matrix import check_matrix
+from finedeme.io.text.samples import check_names
 
 _MOST_CHUNKS = 1e13  # past this, float64 cannot tell partitions apart to 0.1 nats
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from finedeme.arrays import Floats, Ints
-from finedeme.jit import kernel
+from finedeme.data.arrays import Floats, Ints
+from finedeme.execution.jit import kernel
 
 _TILE = 64  # histories compared while they stay in cache
 

@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from finedeme.arrays import Ints
 from finedeme.clustering import coincidence
-from finedeme.clustering.agreement import assess
 from finedeme.clustering.checks import check, check_sampling
-from finedeme.clustering.options import Model, Sampling
+from finedeme.clustering.convergence import assess
+from finedeme.clustering.mcmc.sampler import Run
+from finedeme.clustering.model import Model, Sampling
+from finedeme.clustering.posterior import Partition, best_of
 from finedeme.clustering.problem import Problem, labels_of_units, prepare
 from finedeme.clustering.result import Clustering, Draws, renumber
-from finedeme.clustering.sampler import Run
-from finedeme.clustering.score import Partition, best_of
 from finedeme.clustering.search import polish
 from finedeme.clustering.tree import left_to_right, merge_order, with_support
-from finedeme.coancestry import Coancestry
+from finedeme.data.arrays import Ints
+from finedeme.data.coancestry import Coancestry
 from finedeme.errors import InputError
-from finedeme.runtime import Runtime
+from finedeme.execution.runtime import Runtime
 
 __all__ = ["check", "cluster", "summarise"]
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from scipy.special import gammainc, gammaln
 
-from finedeme.arrays import Floats, Ints
-from finedeme.clustering import state
 from finedeme.clustering.checks import check, unit_of_each
-from finedeme.clustering.options import Model
-from finedeme.clustering.score import block_sums
-from finedeme.coancestry import Coancestry
-from finedeme.runtime import Shared
+from finedeme.clustering.mcmc import state
+from finedeme.clustering.model import Model
+from finedeme.clustering.posterior import block_sums
+from finedeme.data.arrays import Floats, Ints
+from finedeme.data.coancestry import Coancestry
+from finedeme.execution.runtime import Shared
 
 _TILE = 256
 

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from finedeme.arrays import Floats, Ints
-from finedeme.clustering.options import Model
+from finedeme.clustering.model import Model
+from finedeme.data.arrays import Floats, Ints
+from finedeme.data.evidence import Evidence
 
 
 def renumber(labels: Ints) -> Ints:
@@ -84,6 +85,8 @@ class Clustering:
     diagnostics: dict[str, Any] = field(default_factory=dict)
     """JSON values: `rhat` and `ess` by quantity (None where constant), `coincidence_gap`, and
     `stopped`, which is "agreed", "max-time", "interrupted" or "imported"."""
+    evidence: Evidence | None = None
+    """From the nested analysis; None where one c was used."""
 
     @property
     def k(self) -> int:

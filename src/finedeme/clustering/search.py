@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from finedeme.arrays import Floats, Ints
-from finedeme.clustering import atlas
-from finedeme.clustering.chain import LEARN, Chain
-from finedeme.clustering.jump import Atlas
+from finedeme.clustering.mcmc import atlas
+from finedeme.clustering.mcmc.chain import LEARN, Chain
+from finedeme.clustering.mcmc.jump import Atlas
+from finedeme.clustering.mcmc.replicas import Aids
+from finedeme.clustering.mcmc.sweep import DELTA, F, K
 from finedeme.clustering.problem import Problem
-from finedeme.clustering.replicas import Aids
 from finedeme.clustering.result import renumber
 from finedeme.clustering.starts import k_means
-from finedeme.clustering.sweep import DELTA, F, K
+from finedeme.data.arrays import Floats, Ints
 
 _SMALL = 300  # units, up to which more searches cost nothing that a user would notice
 _SUBTLE_K = (2, 3, 4, 6, 8)

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from finedeme.arrays import Ints
-from finedeme.clustering.chain import Chain
 from finedeme.clustering.checks import c_of
+from finedeme.clustering.mcmc.chain import Chain
+from finedeme.clustering.posterior import best_of
 from finedeme.clustering.problem import labels_of_units, prepare
 from finedeme.clustering.result import Clustering
-from finedeme.clustering.score import best_of
-from finedeme.coancestry import Coancestry
+from finedeme.data.arrays import Ints
+from finedeme.data.coancestry import Coancestry
 
 
 def under_inflation(

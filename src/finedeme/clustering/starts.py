@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from finedeme.arrays import Floats, Ints
-from finedeme.clustering import state
+from finedeme.clustering.mcmc import state
 from finedeme.clustering.problem import Problem
+from finedeme.data.arrays import Floats, Ints
 
 _COMPONENTS = 96
 _POWER_STEPS = 2

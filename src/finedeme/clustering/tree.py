@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from finedeme.arrays import Floats, Ints
+from finedeme.clustering.mcmc.state import LANES, State, build, gain, integer, lift, replica
+from finedeme.clustering.posterior import Partition, Profile
 from finedeme.clustering.problem import lay_out
 from finedeme.clustering.result import Tree
-from finedeme.clustering.score import Partition, Profile
-from finedeme.clustering.state import LANES, State, build, gain, integer, lift, replica
-from finedeme.jit import compiled
+from finedeme.data.arrays import Floats, Ints
+from finedeme.execution.jit import compiled
 
 _RESCORED_PAIRS = 5000  # every pair up to K = 100; beyond, those that were best a merge ago
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from finedeme.arrays import Bools, Floats, Ints
-from finedeme.coancestry import Coancestry
-from finedeme.reporting.relationships import row_blocks
+from finedeme.analysis.relationships import row_blocks
+from finedeme.data.arrays import Bools, Floats, Ints
+from finedeme.data.coancestry import Coancestry
 
 CLOSE_RATIO = 1.5
 MISSING_GAP = 0.05

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from finedeme.arrays import Array, Floats
+from finedeme.data.arrays import Array, Floats
 
 QUANTITIES = {"log_posterior": "Log posterior", "k": "K", "f": "F", "delta": "delta"}
 

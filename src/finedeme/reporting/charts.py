@@ -12,9 +12,9 @@ import matplotlib
 import numpy as np
 from matplotlib.colors import to_hex
 
-from finedeme.arrays import Array, Floats
+from finedeme.analysis.relationships import Components
+from finedeme.data.arrays import Array, Floats
 from finedeme.reporting.chains import QUANTITIES
-from finedeme.reporting.relationships import Components
 from finedeme.reporting.scenes import COLOURS, Category, HeatMap, runs
 
 models: Any = bokeh.models  # its type stubs refuse much that the models accept

@@ -16,9 +16,9 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 from scipy.optimize import isotonic_regression
 
-from finedeme.arrays import Floats
+from finedeme.analysis.relationships import Components
+from finedeme.data.arrays import Floats
 from finedeme.reporting.layout import Layout, shorten
-from finedeme.reporting.relationships import Components
 from finedeme.reporting.scenes import SHAPES, Category, HeatMap, Side, runs
 
 INK = "#222222"

@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from finedeme.arrays import Array, Floats, Ints
-from finedeme.coancestry import Coancestry
+from finedeme.analysis import relationships
+from finedeme.data.arrays import Array, Floats, Ints
+from finedeme.data.coancestry import Coancestry
 from finedeme.errors import InputError
-from finedeme.reporting import artefacts, chains, relationships
+from finedeme.reporting import artefacts, chains
 from finedeme.reporting.layout import Layout
 
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from finedeme.arrays import Floats, Ints
 from finedeme.clustering.result import Clustering, Tree
+from finedeme.data.arrays import Floats, Ints
 from finedeme.errors import InputError
-from finedeme.formats.samples import population_id
+from finedeme.io.text.samples import population_id
 
 UNLABELLED = "(no label)"
 

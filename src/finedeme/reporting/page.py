@@ -10,7 +10,8 @@ from bokeh.document import Document
 from bokeh.embed import components
 from bokeh.resources import Resources
 
-from finedeme.reporting import artefacts, chains, charts, relationships, scenes
+from finedeme.analysis import relationships
+from finedeme.reporting import artefacts, chains, charts, scenes
 from finedeme.reporting.findings import Findings
 from finedeme.reporting.layout import Layout, abridge, shorten
 from finedeme.reporting.scenes import HeatMap

@@ -9,13 +9,13 @@ from collections.abc import Mapping, Sequence
 
 from matplotlib.axes import Axes
 
+from finedeme.analysis.relationships import COMPONENTS
 from finedeme.clustering.result import Clustering
-from finedeme.coancestry import Coancestry
+from finedeme.data.coancestry import Coancestry
 from finedeme.errors import InputError
 from finedeme.reporting import drawing, scenes
 from finedeme.reporting.findings import Findings
 from finedeme.reporting.layout import Layout
-from finedeme.reporting.relationships import COMPONENTS
 
 
 def _axes(ax: Axes | None, inches: tuple[float, float]) -> Axes:

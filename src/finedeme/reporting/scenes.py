@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from finedeme.arrays import Floats, Ints
+from finedeme.data.arrays import Floats, Ints
 from finedeme.reporting.findings import Findings
 from finedeme.reporting.layout import UNLABELLED, Layout
 

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from finedeme.arrays import Array
-from finedeme.formats.files import atomic_write
+from finedeme.analysis.relationships import COMPONENTS
+from finedeme.data.arrays import Array
 from finedeme.reporting import artefacts, chains
 from finedeme.reporting.findings import Findings
 from finedeme.reporting.layout import Layout
-from finedeme.reporting.relationships import COMPONENTS
+from finedeme.storage.files import atomic_write
 
 TEXT = "s"
 

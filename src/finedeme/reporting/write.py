@@ -11,15 +11,15 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from finedeme.arrays import Ints
 from finedeme.clustering.result import Clustering
-from finedeme.coancestry import Coancestry
-from finedeme.formats.files import FilePath, atomic_write
+from finedeme.data.arrays import Ints
+from finedeme.data.coancestry import Coancestry
 from finedeme.reporting import drawing, scenes
 from finedeme.reporting.findings import Findings
 from finedeme.reporting.layout import Layout
 from finedeme.reporting.page import render_page
 from finedeme.reporting.tables import all_tables, assignments_at, write_table
+from finedeme.storage.files import FilePath, atomic_write
 
 DPI = 300
 

@@ -1,0 +1,1 @@
+"""Numbers that describe a result: PCA, distances, mixtures and diversity."""

@@ -1,0 +1,1 @@
+"""The sampler: its state, moves and tempering."""

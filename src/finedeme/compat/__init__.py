@@ -1,0 +1,1 @@
+"""The older programs' flags and files."""

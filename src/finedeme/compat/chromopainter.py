@@ -1,0 +1,154 @@
+"""What ChromoPainter and ChromoCombine do, in their files."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from finedeme.data.arrays import Floats
+from finedeme.errors import InputError
+from finedeme.io.inputs import read_study, recognise_inputs
+from finedeme.io.text.donors import read_donors
+from finedeme.io.text.grid import read_grid
+from finedeme.io.text.matrix import round_for_text, write_matrix
+from finedeme.io.text.samples import mismatch
+from finedeme.io.text.table import read_rows
+from finedeme.painting.linked.regions import Totals, c_factor
+from finedeme.storage.files import atomic_write
+from finedeme.workflow.session import session
+from finedeme.workflow.sources import painting_job
+
+_KINDS = ("chunkcounts", "chunklengths", "regionchunkcounts", "regionsquaredchunkcounts")
+_OTHER_KINDS = ("EMprobs", "mutationprobs", "prop", "samples")
+_REGIONS = "num.regions"
+
+
+def _file(root: Path, kind: str) -> Path:
+    return Path(f"{root}.{kind}.out")
+
+
+def _write(
+    root: Path,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    tables: dict[str, Floats],
+    c: float | None = None,
+) -> None:
+    for kind in _KINDS:  # `combine` must not find an earlier run's
+        _file(root, kind).unlink(missing_ok=True)
+    for kind, values in reversed(tables.items()):  # the counts, which mark a root, come last
+        donors = [_REGIONS, *columns] if kind.startswith("region") else columns
+        own_c = c if kind == "chunkcounts" else None
+        write_matrix(_file(root, kind), rows, round_for_text(values), c=own_c, donors=donors)
+
+
+def paint_part(
+    genotypes: Path,
+    root: Path,
+    options: Mapping[str, Any],
+    *,
+    span: tuple[int, ...],
+    panel: Path | None,
+    fit: Sequence[str],
+) -> None:
+    """Paint recipients `span`, counted from 1 (0 0 for all), fitting the parameters in `fit`."""
+    from finedeme.painting import paint as painter
+
+    names = recognise_inputs(*painting_job(genotypes, options)).names or ()
+    recipients, others = list(names), len(names) - 1
+    if panel is not None:
+        groups, wanted = read_donors(panel, names, options.get("ids"))
+        recipients = [name for name in names if wanted is None or name in wanted]
+        others = len(groups) - any(name in groups for name in recipients)
+        options = {**options, "donors": panel}
+    first, last = span
+    if span != (0, 0) and not 1 <= first <= last <= len(recipients):
+        raise InputError(f"recipients {first} to {last} are not within 1 to {len(recipients)}")
+    recipients = recipients[max(first - 1, 0) : last or None]
+
+    ploidy = options.get("ploidy", 2)
+    donors = max(others, 1) * ploidy
+    theta = 1 / sum(1 / i for i in range(1, donors + ploidy + (donors + ploidy < 2)))
+    defaults = {"ne": 400_000 / donors, "mu": theta / (donors + theta) / 2}  # ChromoPainter's
+    options = {name: value for name, value in {**defaults, **options}.items() if name not in fit}
+    with session(options) as runtime:
+        items, how = painting_job(genotypes, options)
+        study = read_study(recognise_inputs(items, how), how, runtime)
+        part = painter.paint_recipients(study, how, runtime, recipients)
+    counts, lengths, sums, squares, regions = part.totals
+    values = (counts, lengths, *(np.column_stack([regions, each]) for each in (sums, squares)))
+    _write(root, part.recipients, part.donors, dict(zip(_KINDS, values, strict=True)))
+    with atomic_write(_file(root, "EMprobs")) as file:
+        fitted = " ".join(
+            ["0", *["NA"] * ploidy, f"{part.details.get('ne')}", f"{part.details['mu']}"]
+        )
+        file.writelines(f"EMPAR for {name}\n{fitted}\n" for name in part.recipients)
+
+
+def find_roots(inputs: Sequence[Path], out: Path, *, folders: bool) -> list[Path]:
+    """Each root once, from roots, whole file names or folders."""
+    if folders:
+        for folder in inputs:
+            if not folder.is_dir():
+                raise InputError("no such folder", folder)
+        found = [path for folder in inputs for path in sorted(folder.glob("*.chunkcounts.out"))]
+        # A file with a c is already a sum, and would be counted twice.
+        inputs = [p for p in found if not next(read_rows(p), (0, ["x"]))[1][0].startswith("#")]
+    roots = {}
+    for path in inputs:
+        name = path.name.removesuffix(".gz")
+        for kind in (*_KINDS, *_OTHER_KINDS):
+            name = name.removesuffix(f".{kind}.out")
+        root = path.parent / name
+        if root.resolve() == out.resolve():
+            raise InputError("is both an input and the output; give another -o", root)
+        roots[root.resolve()] = root
+    if not roots:
+        raise InputError("no ChromoPainter output (*.chunkcounts.out) was found")
+    return list(roots.values())
+
+
+def _add_up(roots: Sequence[Path], kind: str) -> tuple[list[str], list[str], Floats]:
+    """Rows, columns and their sums over the roots, with samples matched by name."""
+    sums: dict[str, Floats] = {}
+    times: Counter[str] = Counter()
+    columns: list[str] = []
+    for root in roots:
+        path = _file(root, kind)
+        _, rows, found, values = read_grid(path, whole=True)
+        columns = columns or found
+        if sorted(found) != sorted(columns):
+            raise InputError(f"its donors differ: {mismatch(found, columns)}", path)
+        position = {name: index for index, name in enumerate(found)}
+        for name, row in zip(rows, values[:, [position[name] for name in columns]], strict=True):
+            if not (np.isfinite(row).all() and row.min() >= 0):
+                raise InputError(f"the row of {name!r} is not finite, or is negative", path)
+            sums[name] = sums.get(name, 0) + row
+        times.update(rows)
+    donors = [name for name in columns if name != _REGIONS]
+    rows = donors if set(sums) <= set(donors) else list(sums)
+    least, most = min(rows, key=times.__getitem__), max(rows, key=times.__getitem__)
+    if times[least] != times[most]:
+        raise InputError(
+            f"{least!r} is a recipient in {times[least]} of the {kind} files, but {most!r} in "
+            f"{times[most]}: a file is missing, repeated or cut off"
+        )
+    return rows, donors, np.array([sums[name] for name in rows])
+
+
+def combine(roots: Sequence[Path], out: Path, *, lengths: bool = True) -> float:
+    """Add up the parts, write the sums under the root `out`, and return their c."""
+    kinds = [k for k in _KINDS if lengths or k != "chunklengths"]
+    added = {kind: _add_up(roots, kind) for kind in kinds}
+    rows, columns, counts = added["chunkcounts"]
+    if odd := [kind for kind, (*axes, _) in added.items() if axes != [rows, columns]]:
+        raise InputError(f"the {odd[0]} and chunkcounts files are of different samples")
+    tables = {kind: values for kind, (*_, values) in added.items()}
+    sums, squares = (tables[kind] for kind in _KINDS[2:])
+    totals = Totals(counts, counts, sums[:, 1:], squares[:, 1:], sums[:, 0])
+    if (c := c_factor(totals, square=rows == columns)) is None:
+        raise InputError("no recipient has two whole regions, so c is unknown; lower cp's -k")
+    _write(out, rows, columns, tables, c)
+    return c

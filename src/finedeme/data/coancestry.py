@@ -1,0 +1,50 @@
+"""The coancestry matrix: what every painter gives and the clustering takes."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from finedeme.data.arrays import Floats
+from finedeme.data.blocks import Blocks
+from finedeme.data.quality import Quality, RelatedPair
+
+
+class CopyingModel(NamedTuple):
+    """The model that painted, with its parameters as fitted or given."""
+
+    kind: str  # "linked", "unlinked" or "rad"
+    ne: float | None = None
+    mu: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Coancestry:
+    """Expected chunks that each recipient (row) copies from each donor (column)."""
+
+    names: tuple[str, ...]
+    counts: Floats
+    c: float | None = None
+    """How much more the counts vary than a multinomial would; None where unknown."""
+    donors: tuple[str, ...] | None = None
+    """The columns' names where they are fixed donor groups; None where they are `names`."""
+    lengths: Floats | None = None
+    """Expected cM copied, from the linked model."""
+    details: dict[str, Any] = field(default_factory=dict)
+    """How the matrix was made (`model`, `ne`, `mu`, `sites` ...), as JSON values."""
+    copying_model: CopyingModel | None = None
+    quality: Quality = field(default_factory=Quality)
+    blocks: Blocks | None = None
+    """None for a matrix that was read from text."""
+
+    @property
+    def missingness(self) -> Floats | None:
+        """Each sample's share of missing calls."""
+        return self.quality.measures.get("missingness")
+
+    @property
+    def set_aside(self) -> dict[str, str]:
+        """Samples left out, each with the reason."""
+        return self.quality.set_aside
+
+    @property
+    def related(self) -> tuple[RelatedPair, ...]:
+        return self.quality.related

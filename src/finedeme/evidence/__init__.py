@@ -1,0 +1,1 @@
+"""Which populations are real: each division is tested against shuffled genomes."""

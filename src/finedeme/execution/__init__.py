@@ -1,0 +1,1 @@
+"""Where work runs: threads, Dask, compiled kernels, and what the machine can hold."""

@@ -1,0 +1,66 @@
+"""The one place that sets Numba's options. Only modules of kernels import it."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered, so that loops vectorise; infinities and NaN keep their meaning.
+VECTOR_MATH = {"reassoc", "contract", "nsz", "arcp"}
+
+
+class _FirstUse(event.Listener):
+    """Explains the wait, once. Numba sends this event only when it finds nothing cached."""
+
+    told = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.told and started.data["dispatcher"].py_func.__module__.startswith("finedeme"):
+            self.told = True
+            logging.getLogger("finedeme").info(
+                "Compiling kernels on first use (under a minute; later runs reuse them)."
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstUse())
+
+
+@cache
+def _digest_of_sources() -> bytes:
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.digest()
+
+
+def _keep_compiled(dispatcher: Any) -> None:
+    """Numba checks only a kernel's own file, so a callee fixed by an upgrade would stay stale."""
+    dispatcher.enable_caching()
+    dispatcher._cache._cache_file._source_stamp = _digest_of_sources()
+
+
+def compiled(**options: Any) -> Callable[[Function], Function]:
+    """Compile on first call, without the GIL, and cache wherever a folder is writable."""
+
+    def decorate(function: Function) -> Function:
+        dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        with suppress(RuntimeError):  # no writable cache folder: compile in each process
+            _keep_compiled(dispatcher)
+        return cast(Function, dispatcher)
+
+    return decorate
+
+
+kernel = compiled()
+vector_kernel = compiled(fastmath=VECTOR_MATH)

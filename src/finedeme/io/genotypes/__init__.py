@@ -1,0 +1,1 @@
+"""Genotypes along chromosomes."""

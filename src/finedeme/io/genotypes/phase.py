@@ -1,0 +1,121 @@
+"""ChromoPainter's phase files, in the present layout and the older one."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from finedeme.data.arrays import Ints
+from finedeme.errors import InputError
+from finedeme.io.genotypes.haplotypes import (
+    MISSING,
+    Block,
+    Source,
+    blocks_of_rows,
+    default_names,
+    named_chromosome,
+)
+from finedeme.io.text.table import read_lines
+from finedeme.limits import MAX_INDIVIDUALS, MAX_PLOIDY
+from finedeme.storage.files import FilePath
+
+_INVALID = 127
+_SYMBOLS = (
+    {str(digit): digit for digit in range(9)}
+    | {base: 9 + index % 4 for index, base in enumerate("ACGTacgt")}
+    | dict.fromkeys("9?Nn", MISSING)
+)
+_CODES = bytes(_SYMBOLS.get(chr(byte), _INVALID) % 256 for byte in range(256))
+_COUNT = re.compile(r"[0-9]{1,12}(\.0*)?")
+
+
+class _Header(NamedTuple):
+    rows: int
+    """Haplotypes, or in the older layout individuals."""
+    older: bool
+    positions: Ints
+
+
+def looks_like_phase(path: FilePath, lines: Sequence[str]) -> bool:
+    """From the file's name, or from its first four lines."""
+    if str(path).lower().removesuffix(".gz").endswith(".phase"):
+        return True
+    counts = [bool(_COUNT.fullmatch(line)) for line in lines]
+    return counts[:2] == [True, True] and any(re.match(r"P\s", line) for line in lines[2:])
+
+
+def open_phase(path: FilePath, names: Sequence[str] | None, ploidy: int | None) -> Source:
+    """`names` are all of the file's samples, in order. One name a haplotype means haploids."""
+    header = _header(_lines(path), path)
+    if header.older:
+        samples, ploidy = header.rows, ploidy or 2
+    else:
+        ploidy = ploidy or (1 if names and len(names) == header.rows else 2)
+        samples, spare = divmod(header.rows, ploidy)
+        if spare:
+            cause = f"{header.rows} haplotypes do not make samples of ploidy {ploidy}"
+            raise InputError(f"{cause}; give --ploidy", path)
+    if samples > MAX_INDIVIDUALS or ploidy > MAX_PLOIDY:
+        cause = f"past the limit of {MAX_INDIVIDUALS:,} samples of ploidy {MAX_PLOIDY}"
+        raise InputError(cause, path)
+    if names and len(names) != samples:
+        raise InputError(
+            f"{samples} samples of ploidy {ploidy}, but the ids file lists {len(names)}. It must"
+            " list them all, in order, with 0 in its third column for those to leave out",
+            path,
+        )
+    return Source(
+        path,
+        tuple(names or default_names(samples)),
+        lambda: _blocks(path, samples, ploidy),
+        whole=True,
+        nameless=named_chromosome(path) is None,
+    )
+
+
+def _lines(path: FilePath) -> Iterator[tuple[int, str]]:
+    return ((number, line) for number, text in read_lines(path) if (line := text.strip()))
+
+
+def _header(lines: Iterator[tuple[int, str]], path: FilePath) -> _Header:
+    counts: list[int] = []
+    number, text = next(lines, (1, ""))
+    while len(counts) < 3 and _COUNT.fullmatch(text):
+        counts.append(int(float(text)))
+        number, text = next(lines, (number, ""))
+    if len(counts) < 2 or not all(counts[-2:]) or text[:1] not in ("P", "p"):
+        cause = "expected the number of haplotypes, the number of sites, then P and the positions"
+        raise InputError(cause, path, number)
+    try:
+        positions = np.array(text[1:].split(), float)
+    except ValueError as error:
+        raise InputError(f"a position is not a number ({error})", path, number) from None
+    if len(positions) != counts[-1] or not (np.abs(positions) < 1e15).all():
+        cause = f"{len(positions):,} positions, where {counts[-1]:,} finite ones are needed"
+        raise InputError(cause, path, number)
+    return _Header(counts[-2], len(counts) == 3, np.rint(positions).astype(np.int64))
+
+
+def _blocks(path: FilePath, samples: int, ploidy: int) -> Iterator[Block]:
+    lines = _lines(path)
+    positions = _header(lines, path).positions
+    codes, sites, wanted = bytearray(), len(positions), samples * ploidy
+    for number, text in lines:
+        if not codes and not text.strip("S "):  # the older layout's row of site types
+            continue
+        row = text.encode().translate(_CODES, b" \t")
+        if len(codes) == wanted * sites:
+            raise InputError(f"more than the {wanted} haplotypes of the header", path, number)
+        if len(row) != sites:
+            raise InputError(f"{len(row):,} alleles, where there are {sites:,} sites", path, number)
+        if _INVALID in row:
+            cause = f"allele {row.index(_INVALID) + 1} is not a digit, A, C, G or T"
+            raise InputError(cause, path, number)
+        codes += row
+    if len(codes) < wanted * sites:
+        cause = f"{len(codes) // sites} haplotypes, where {wanted} are needed"
+        raise InputError(f"{cause}: the file is cut off, or needs another --ploidy", path)
+    rows = np.frombuffer(codes, np.int8).reshape(wanted, sites)
+    return blocks_of_rows(named_chromosome(path) or Path(path).name, positions, rows, samples)

@@ -1,0 +1,125 @@
+"""Genotypes at RAD loci or SNPs, with no phase between one locus and the next."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from finedeme.data.arrays import Array, Floats, Ints
+from finedeme.errors import InputError
+from finedeme.io.text.samples import mismatch
+from finedeme.limits import MAX_RAD_CELLS
+from finedeme.storage.files import FilePath
+
+PIECE_CELLS = 1 << 20
+NO_BASES = np.zeros(0, np.uint8)
+
+
+class Calls(Protocol):
+    """An array of loci x samples x copies, or a part of a file that can be read as one."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, loci: slice, /) -> "Calls": ...
+    def __array__(self) -> Array: ...
+
+
+class Piece(NamedTuple):
+    """Consecutive loci. A call is the number of an allele; negative where there is none.
+
+    Allele h of locus l is spelled by the `widths[l]` bases from `starts[l] + h * widths[l]`.
+    A width of 0 means that all alleles are equally far apart, as at a SNP.
+    """
+
+    calls: Calls
+    widths: Ints
+    starts: Ints
+    bases: Ints = NO_BASES
+    samples: Ints | None = None
+    """The columns of `calls` that are in use, in order; None for all."""
+
+    @classmethod
+    def of_snps(cls, calls: Calls) -> "Piece":
+        nothing = np.zeros(len(calls), np.int64)
+        return cls(calls, nothing, nothing)
+
+    def part(self, loci: slice) -> "Piece":
+        return self._replace(
+            calls=self.calls[loci], widths=self.widths[loci], starts=self.starts[loci]
+        )
+
+    def select(self, samples: Ints) -> "Piece":
+        return self._replace(samples=samples if self.samples is None else self.samples[samples])
+
+    def read(self) -> Ints:
+        """The calls, in the one form that the kernels are compiled for."""
+        calls = np.asarray(self.calls)
+        if self.samples is not None:
+            calls = calls.take(self.samples, axis=1)
+        return np.require(calls, np.int16, ["C", "W"])
+
+
+@dataclass(frozen=True, eq=False)
+class Loci:
+    names: tuple[str, ...]
+    pieces: tuple[Piece, ...]
+    notes: tuple[str, ...] = field(default=())
+    """What the user should know about how the file was read."""
+
+    @classmethod
+    def of_snps(cls, names: Sequence[str], arrays: Iterable[Calls]) -> "Loci":
+        """From arrays of sites x samples x copies, which are not copied."""
+        step = piece_length(len(names))
+        parts = (calls[at : at + step] for calls in arrays for at in range(0, len(calls), step))
+        return cls(tuple(names), tuple(map(Piece.of_snps, parts)))
+
+    def __len__(self) -> int:
+        return sum(len(piece.calls) for piece in self.pieces)
+
+    def select(self, names: Sequence[str]) -> "Loci":
+        """These samples, in this order."""
+        if tuple(names) == self.names:
+            return self
+        position = {name: index for index, name in enumerate(self.names)}
+        samples = np.array([position[name] for name in names], np.int64)
+        pieces = tuple(piece.select(samples) for piece in self.pieces)
+        return replace(self, names=tuple(names), pieces=pieces)
+
+    def between(self, start: int, stop: int, step: int = 1) -> Iterator[Piece]:
+        """The pieces that hold loci `start:stop:step`."""
+        for piece in self.pieces:
+            length = len(piece.calls)
+            first = start if start >= 0 else start % step
+            if first < min(stop, length):
+                yield piece.part(slice(first, stop, step))
+            start, stop = start - length, stop - length
+
+    def missingness(self) -> Floats:
+        """Each sample's share of loci with no call."""
+        missing = np.zeros(len(self.names))
+        for piece in self.pieces:
+            calls = piece.read()
+            missing += np.logical_and.reduce([c < 0 for c in np.moveaxis(calls, 2, 0)]).sum(axis=0)
+        return missing / max(len(self), 1)
+
+
+def piece_length(samples: int) -> int:
+    """Loci in a piece that is small enough to copy freely."""
+    return max(256, PIECE_CELLS // max(samples, 1))
+
+
+def join(parts: Sequence[Loci], paths: Sequence[FilePath]) -> Loci:
+    """The loci of several files, which must hold the same samples."""
+    names = parts[0].names
+    for part, path in zip(parts, paths, strict=True):
+        if set(part.names) != set(names):
+            cause = f"its {len(part.names)} samples are not the {len(names)} of {paths[0]}"
+            raise InputError(f"{cause}: {mismatch(part.names, names)}", path)
+    pieces = tuple(piece for part in parts for piece in part.select(names).pieces)
+    return Loci(names, pieces, tuple(note for part in parts for note in part.notes))
+
+
+def check_size(samples: int, loci: int, path: FilePath) -> None:
+    """Refuse RAD data past the limit; readers call this as they go."""
+    if samples * loci > MAX_RAD_CELLS:
+        raise InputError(f"more than the limit of {MAX_RAD_CELLS:,} samples x loci", path)

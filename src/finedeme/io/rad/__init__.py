@@ -1,0 +1,1 @@
+"""RADseq loci."""

@@ -1,0 +1,1 @@
+"""Tables, matrices, maps and trees."""

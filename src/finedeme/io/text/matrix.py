@@ -1,0 +1,136 @@
+"""Coancestry matrices as text: reading, checking and writing them."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import orjson
+
+from finedeme.data.arrays import Floats
+from finedeme.data.coancestry import Coancestry
+from finedeme.errors import InputError
+from finedeme.io.text.grid import read_grid
+from finedeme.io.text.samples import choose
+from finedeme.io.text.table import quote
+from finedeme.storage.files import FilePath, atomic_write
+
+DIGITS = 9
+_HOW_TO_DROP = "to drop it, give --ids a file that lists the samples to keep"
+
+
+def read_matrix(path: FilePath, ids: FilePath | None = None) -> Coancestry:
+    """A checked matrix, of only the samples that `ids` includes if that is given.
+
+    Columns that name none of the rows are donor groups. A c that is absent, 0 or NaN is None.
+    """
+    c, names, columns, counts = read_grid(path)
+    donors = _align(names, columns, counts, path)
+    matrix = Coancestry(tuple(names), counts, c, donors)
+    if ids is not None:
+        matrix = select_samples(matrix, ids)
+    check_matrix(matrix, path)
+    return matrix
+
+
+def select_samples(matrix: Coancestry, ids: FilePath) -> Coancestry:
+    """The counts among the samples that an ids file includes."""
+    keep = choose(ids, matrix.names)
+    counts = matrix.counts[keep] if matrix.donors else matrix.counts[np.ix_(keep, keep)]
+    return Coancestry(tuple(matrix.names[i] for i in keep), counts, matrix.c, matrix.donors)
+
+
+def _align(
+    names: list[str], columns: list[str], counts: Floats, path: FilePath
+) -> tuple[str, ...] | None:
+    """Put the columns in the rows' order, in place, or return them if they are donor groups."""
+    position = {name: index for index, name in enumerate(columns)}
+    # R rewrites a header that it has read: `1a` becomes `X1a`, and `a-b` becomes `a.b`.
+    in_r = [re.sub(r"^(?=[\d_])", "X", re.sub(r"[^\w.]", ".", name)) for name in names]
+    order = [position.get(a, position.get(b)) for a, b in zip(names, in_r, strict=True)]
+    found = set(order) - {None}
+    if not found:
+        unnamed = len(names) == len(columns) and not np.diagonal(counts).any()
+        return None if unnamed else tuple(columns)
+    if None in order:
+        raise InputError(f"the row {names[order.index(None)]!r} has no column", path)
+    if len(found) < len(columns) or len(names) > len(columns):
+        absent = next((name for name, index in position.items() if index not in found), "")
+        cause = f"{len(names)} rows for {len(columns)} columns, and none for {absent!r}"
+        raise InputError(f"{cause}; is the file cut off?", path)
+    if order != list(range(len(order))):
+        picks = np.array(order)
+        for row in counts:
+            row[:] = row[picks]
+    return None
+
+
+def check_matrix(matrix: Coancestry, path: FilePath | None = None) -> None:
+    """Refuse counts that the model cannot take, naming the sample."""
+    names, counts = matrix.names, matrix.counts
+    columns = matrix.donors or names
+    if counts.shape != (len(names), len(columns)):
+        cause = f"the matrix has shape {counts.shape}, not {len(names)} x {len(columns)}"
+        raise InputError(cause, path)
+    if len(names) < 2:
+        raise InputError("at least 2 samples are needed", path)
+    with np.errstate(all="ignore"):
+        totals = counts.sum(axis=1)
+        own = 0 if matrix.donors else np.diagonal(counts)
+        suspects = np.flatnonzero(~(np.isfinite(totals) & (counts.min(axis=1) >= 0)))
+    if suspects.size:
+        # A failed sample also spoils one cell of every other row, so name the worst row.
+        bad = [np.flatnonzero(~(counts[row] >= 0) | np.isinf(counts[row])) for row in suspects]
+        worst = max(range(len(bad)), key=lambda index: bad[index].size)
+        row = suspects[worst]
+        if not bad[worst].size:
+            raise InputError(f"the counts of {names[row]!r} are too large to add up", path)
+        column = bad[worst][0]
+        cause = (
+            f"the row of {names[row]!r} holds {counts[row, column]:g} (column "
+            f"{columns[column]!r}), and counts must be finite and not negative"
+        )
+        raise InputError(f"{cause}; {_HOW_TO_DROP}", path)
+    if (empty := np.flatnonzero(totals - own <= 0)).size:
+        raise InputError(f"the row of {names[empty[0]]!r} is all zeros; {_HOW_TO_DROP}", path)
+
+
+def round_for_text(values: Floats) -> Floats:
+    """Values of `DIGITS` significant digits, which a short text gives back exactly."""
+    rounded = np.empty(values.shape)
+    step = max(1, (1 << 16) // values.shape[1])
+    powers = 10.0 ** np.arange(23)  # the powers of ten that a double holds exactly
+    for start in range(0, len(values), step):
+        block = values[start : start + step].astype(np.float64)
+        exponent = np.floor(np.log10(np.maximum(block, 1e-30))).astype(np.intp)
+        scale = powers.take(DIGITS - 1 - exponent, mode="clip")
+        rounded[start : start + step] = np.rint(block * scale) / scale
+    return rounded
+
+
+def write_matrix(
+    path: FilePath,
+    names: Sequence[str],
+    values: Floats,
+    *,
+    c: float | None = None,
+    donors: Sequence[str] | None = None,
+    corner: str = "Recipient",
+    separator: str | None = None,
+) -> None:
+    """Write the values so that they read back exactly. Tabs are used if a name needs them."""
+    columns = names if donors is None else donors
+    if separator is None:
+        separator = "\t" if re.search(r'[\s,;"]', "".join([*names, *columns])) else " "
+    mark = separator.encode()
+
+    def cell(name: str) -> bytes:
+        return (f'"{name}"' if separator in name and '"' not in name else quote(name)).encode()
+
+    with atomic_write(path, "wb") as file:
+        if c is not None:
+            file.write(f"#Cfactor {float(c)!r}\n".encode())
+        file.write(mark.join(map(cell, [corner, *columns])) + b"\n")
+        for name, row in zip(names, values, strict=True):
+            # orjson prints the shortest exact form, eight times faster than Python does.
+            text = orjson.dumps(np.ascontiguousarray(row), option=orjson.OPT_SERIALIZE_NUMPY)
+            file.write(cell(name) + mark + text[1:-1].replace(b",", mark) + b"\n")

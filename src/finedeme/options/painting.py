@@ -1,0 +1,27 @@
+"""The copying model's parameters."""
+
+from dataclasses import dataclass
+
+from finedeme.options.checking import Checking
+from finedeme.options.declare import Options, option
+from finedeme.options.reading import Reading, Samples
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Painting(Options):
+    ne: float | None = option(
+        None, "The rate of switching donors, per Morgan.  [default: fitted]", above=0
+    )
+    mu: float | None = option(
+        None, "The chance that a copied allele differs.  [default: fitted]", least=1e-15, below=0.5
+    )
+    region_chunks: float | None = option(
+        None,
+        "Chunks in each region that c is estimated from.  [default: chosen from the data]",
+        above=0,
+    )
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PaintOptions(Painting, Checking, Reading, Samples):
+    """All that a painting depends on, besides its inputs."""

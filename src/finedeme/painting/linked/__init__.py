@@ -1,0 +1,1 @@
+"""The linked copying model, for phased genotypes."""

@@ -1,0 +1,1 @@
+"""Painting each locus on its own: RAD loci and unphased SNPs."""

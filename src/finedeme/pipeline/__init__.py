@@ -1,1 +1,0 @@
-"""The stages joined together, and the result folder that they fill."""

@@ -1,0 +1,1 @@
+"""Checks of sites, samples and relatives, before painting."""

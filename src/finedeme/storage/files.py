@@ -1,0 +1,55 @@
+"""Opening input, gzipped or not, and writing output whole or not at all."""
+
+import gzip
+import io
+import os
+import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from finedeme.errors import InputError
+from finedeme.options.declare import FilePath as FilePath
+
+
+@contextmanager
+def open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
+    """The file's bytes, unzipped. A failure to open or read becomes an `InputError`."""
+    try:
+        with Path(path).open("rb") as raw:
+            zipped = raw.peek(2)[:2] == b"\x1f\x8b"
+            yield io.BufferedReader(gzip.GzipFile(fileobj=raw)) if zipped else raw
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError("no such file", path) from None
+    except (IsADirectoryError, PermissionError) as error:
+        raise InputError(str(error.strerror).lower(), path) from None
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise InputError("the gzip file is cut off or damaged", path) from None
+
+
+@contextmanager
+def open_text(path: FilePath) -> Iterator[IO[str]]:
+    """The file as UTF-8 text, with any line ending and no byte-order mark."""
+    try:
+        with open_bytes(path) as raw:
+            yield io.TextIOWrapper(raw, encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError("not UTF-8 text; save it as UTF-8", path) from None
+
+
+@contextmanager
+def atomic_write(path: FilePath, mode: str = "w") -> Iterator[IO[Any]]:
+    """Write beside `path` and rename into place, so that no reader sees half a file."""
+    path = Path(path)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
+    text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
+    try:
+        with partial.open(mode, **text) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

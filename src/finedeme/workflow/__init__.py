@@ -1,0 +1,1 @@
+"""A run from end to end, and the result folder that it fills."""

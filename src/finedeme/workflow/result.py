@@ -1,0 +1,80 @@
+"""What `cluster`, `run` and `load` return."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from finedeme.clustering.result import Clustering, Draws, Tree
+from finedeme.data.arrays import Floats, Ints
+from finedeme.data.coancestry import Coancestry
+from finedeme.io.text.newick import format_newick
+from finedeme.io.text.samples import population_id
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    coancestry: Coancestry
+    clustering: Clustering
+    groups: dict[str, str] = field(default_factory=dict)
+    """The known groups that were given as `labels`, by sample."""
+    provenance: dict[str, Any] = field(default_factory=dict)
+    """`inputs`, `versions` and `timings`, as in summary.json."""
+    folder: Path | None = None
+
+    def __repr__(self) -> str:
+        return f"Result(n={len(self.names)}, k={self.k}, converged={self.converged})"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.clustering.names
+
+    @property
+    def labels(self) -> Ints:
+        """Each sample's population, numbered from 0."""
+        return self.clustering.labels
+
+    @property
+    def assignments(self) -> dict[str, str]:
+        """Each sample's population, as assignments.tsv calls it."""
+        return dict(zip(self.names, map(population_id, self.labels.tolist()), strict=True))
+
+    @property
+    def k(self) -> int:
+        return self.clustering.k
+
+    @property
+    def converged(self) -> bool:
+        return self.clustering.converged
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether Ctrl-C ended the sampling."""
+        return self.clustering.diagnostics.get("stopped") == "interrupted"
+
+    @property
+    def profile_score(self) -> float:
+        return self.clustering.profile_score
+
+    @property
+    def certainty(self) -> Floats:
+        return self.clustering.certainty
+
+    @property
+    def coincidence(self) -> Floats:
+        return self.clustering.coincidence
+
+    @property
+    def draws(self) -> Draws:
+        return self.clustering.draws
+
+    @property
+    def tree(self) -> Tree:
+        return self.clustering.tree
+
+    def newick(self, *, individuals: bool = False) -> str:
+        """The tree with its support, over populations or over individuals."""
+        members = [[] if individuals else [population_id(a)] for a in range(self.k)]
+        if individuals:
+            for name, population in zip(self.names, self.labels, strict=True):
+                members[population].append(name)
+        return format_newick(members, self.tree.merges, self.tree.support, self.tree.outside)

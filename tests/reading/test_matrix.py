@@ -1,0 +1,153 @@
+import gzip
+from contextlib import suppress
+
+import numpy as np
+import pytest
+import strategies
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from finedeme.errors import InputError
+from finedeme.io.text.matrix import read_matrix, round_for_text, write_matrix
+
+COUNTS = [[0, 1.5, 2], [3, 0, 4], [5, 6, 0]]
+CLEAN = "#Cfactor 0.25\nRecipient a b c\na 0 1.5 2\nb 3 0 4\nc 5 6 0\n"
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("matrix") / "m.out"
+
+    def read(content, **more):
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_matrix(path, **more)
+
+    read.path = path
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.strip(),
+        gzip.compress(CLEAN.encode()),
+        "Table 1\n\n" + CLEAN + "\n\n",
+        CLEAN.replace(" ", "\t").replace("\n", "\t\r\n"),
+        CLEAN.replace(" ", ";").replace(".", ","),
+        CLEAN.replace(" ", "\t").replace(".", ","),
+        "#Cfactor 0.25,,,\nRecipient,c,a,b\na,2,0,1.5\nb,4,3,0\nc,0,5,6\n",
+    ],
+)
+def test_saved_another_way(read, text):
+    matrix = read(text)
+    assert (matrix.names, matrix.c, matrix.donors) == (("a", "b", "c"), 0.25, None)
+    assert matrix.counts.tolist() == COUNTS
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("NAME, a, b, c\na, 0, 1.5, 2\nb, 3, 0, 4\nc, 5, 6, 0\n", "a b c"),
+        ('"a" "b" "c"\n"a" 0 1.5 2\n"b" 3 0 4\n"c" 5 6 0\n', "a b c"),
+        ('"","X1a","b.x","c"\n"1a",0,1.5,2\n"b-x",3,0,4\n"c",5,6,0\n', "1a b-x c"),
+        (",007,2,3\n007,0,1.5,2\n2,3,0,4\n3,5,6,0\n", "007 2 3"),
+        ("ID 007 2 3\n007 0 1.5 2\n2 3 0 4\n3 5 6 0\n", "007 2 3"),
+        ("007 2 3\n007 0 1.5 2\n2 3 0 4\n3 5 6 0\n", "007 2 3"),
+        ("7 0 1.5 2\n8 3 0 4\n9 5 6 0\n", "7 8 9"),
+        ("a 0 1.5 2\nb 3 0 4\nc 5 6 0\n", "a b c"),
+        ("a,b,c\n0,1.5,2\n3,0,4\n5,6,0\n", "a b c"),
+        ("7,8,9\n0,1.5,2\n3,0,4\n5,6,0\n", "7 8 9"),
+        (",0,1,2\na,0,1.5,2\nb,3,0,4\nc,5,6,0\n", "a b c"),
+        ("0,1.5,2\n3,0,4\n5,6,0\n", "IND1 IND2 IND3"),
+    ],
+)
+def test_with_or_without_names(read, text, names):
+    matrix = read(text)
+    assert (matrix.names, matrix.c, matrix.donors) == (tuple(names.split()), None, None)
+    assert matrix.counts.tolist() == COUNTS
+
+
+@pytest.mark.parametrize("c", ["0", "nan", "-nan", "NA", ""])
+def test_an_unusable_c_is_unknown(read, c):
+    assert read(CLEAN.replace("0.25", c)).c is None
+
+
+def test_columns_that_name_no_row_are_donor_groups(read):
+    matrix = read("Recipient X Y\n" + "".join(f"s{i} {i} 1\n" for i in range(30)))
+    assert matrix.donors == ("X", "Y")
+    assert matrix.counts[:, 0].tolist() == list(range(30))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("b 3 0 4", "b -nan -nan -nan", "row of 'b' holds nan.*--ids"),
+        ("b 3 0 4", "b 3 0 inf", "row of 'b' holds inf"),
+        ("b 3 0 4", "b 3 0 -4", "row of 'b' holds -4 .column 'c'"),
+        ("b 3 0 4", "b 0 9 0", "row of 'b' is all zeros"),
+        ("b 3 0 4", "b 3 0 4 7", "line 4: 'b' has 4 values"),
+        ("a 0 1.5 2", "a 0 1.5 2 7", "line 3: 'a' has 4 values"),
+        ("a 0 1.5 2", "a x y 2", "line 3"),
+        ("b 3 0 4", "b 3 0 4x", "line 4: '4x'"),
+        ("a 0 1.5 2", "a 0 1.5 2,000", "line 3.*thousands"),
+        ("b 3 0 4", "a 3 0 4", "'a' is repeated"),
+        ("b 3 0 4", "z 3 0 4", "'z' has no column"),
+        ("c 5 6 0\n", "c 5", "line 5.*cut off"),
+        ("c 5 6 0\n", "", "none for 'c'.*cut off"),
+        ("Recipient a b c", "Recipient a b", "line 2: the header"),
+        (CLEAN, "", "not a coancestry matrix"),
+    ],
+)
+def test_refusals(read, old, new, cause):
+    with pytest.raises(InputError, match=cause):
+        read(CLEAN.replace(old, new))
+
+
+def test_a_failed_sample_is_named_and_can_be_dropped(read, tmp_path):
+    text = "Recipient a b c\na 0 1 nan\nb 3 0 nan\nc nan nan nan\n"
+    with pytest.raises(InputError, match="row of 'c'"):
+        read(text)
+    (tmp_path / "ids").write_text("b\na\n")
+    assert read(text, ids=tmp_path / "ids").counts.tolist() == [[0, 1], [3, 0]]
+
+
+def test_no_cut_gives_fewer_samples(read):
+    for end in range(len(CLEAN) - 1):
+        with pytest.raises(InputError):
+            read(CLEAN[:end])
+
+
+@settings(max_examples=200)
+@given(strategies.names, st.integers(0, 99))
+def test_round_trip(read, names, seed):
+    counts = np.random.default_rng(seed).lognormal(0, 6, (len(names), len(names)))
+    write_matrix(read.path, names, counts, c=0.1)
+    matrix = read_matrix(read.path)
+    assert (matrix.names, matrix.c, matrix.donors) == (tuple(names), 0.1, None)
+    assert np.array_equal(matrix.counts, counts)
+
+
+def test_rounding_keeps_nine_digits():
+    values = np.random.default_rng(1).lognormal(0, 4, (9, 9))
+    assert round_for_text(values).ravel().tolist() == [float(f"{x:.9g}") for x in values.ravel()]
+
+
+@settings(max_examples=300)
+@given(
+    strategies.damaged(CLEAN.encode()) | strategies.damaged(gzip.compress(CLEAN.encode(), mtime=0))
+)
+def test_damage_gives_a_sound_matrix_or_an_input_error(read, data):
+    with suppress(InputError):
+        matrix = read(data)
+        assert matrix.counts.shape[0] == len(matrix.names)
+        assert (matrix.counts >= 0).all()
+
+
+@pytest.mark.parametrize("name", ["eastasia", "kestrel", "tuna"])
+def test_published_matrices(shared, reference, name):
+    path = shared / "data" / "matrices" / f"{name}.chunkcounts.out"
+    names, counts, c = reference("posterior").read_matrix(path)
+    matrix = read_matrix(path)
+    assert (list(matrix.names), matrix.c) == (names, c)
+    assert np.array_equal(matrix.counts, counts)
