@@ -1,10 +1,10 @@
 """The clustering stage from end to end."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from finedeme.clustering import coincidence
 from finedeme.clustering.checks import check, check_sampling
@@ -42,6 +42,7 @@ def cluster(
     *,
     seed: int,
     runtime: Runtime | None = None,
+    provisional: Callable[[Clustering], None] | None = None,
 ) -> Clustering:
     """Sample partitions until the chains agree or time runs out, and summarise them."""
     runtime = runtime or Runtime()
@@ -51,8 +52,7 @@ def cluster(
     problem, unit_of = prepare(coancestry, model)
     problem = replace(problem, flows=runtime.share("flows", problem.flows.get()))
     start = _start_of_units(sampling.start, unit_of, problem)
-    with threadpool_limits(1):  # BLAS rounds differently with other numbers of threads
-        run = Run(problem, sampling, start, seed, runtime)
+    run = Run(problem, sampling, start, seed, runtime)
     stopped = run.until_agreed()
     draws = run.draws()
     peaks = run.each(polish, [(chain,) for chain in run.state.chains])

@@ -10,14 +10,24 @@ from finedeme.clustering.mcmc.chain import LEARN, Chain
 from finedeme.clustering.mcmc.jump import Atlas
 from finedeme.clustering.mcmc.replicas import Aids
 from finedeme.clustering.mcmc.sweep import DELTA, F, K
-from finedeme.clustering.problem import Problem
+from finedeme.clustering.model import Model
+from finedeme.clustering.posterior import best_of
+from finedeme.clustering.problem import Problem, prepare
 from finedeme.clustering.result import renumber
-from finedeme.clustering.starts import k_means
+from finedeme.clustering.starts import embed, k_means
 from finedeme.data.arrays import Floats, Ints
+from finedeme.data.coancestry import Coancestry
 
 _SMALL = 300  # units, up to which more searches cost nothing that a user would notice
 _SUBTLE_K = (2, 3, 4, 6, 8)
 _RIVAL = 25  # nats within which a mode is worth charting; the prior of F is worth some 15
+
+
+def best_partition(coancestry: Coancestry, model: Model, *, seed: int) -> Ints:
+    """The best partition that one search finds, without sampling. The seed alone decides it."""
+    problem, unit_of = prepare(coancestry, model)
+    found = search(problem, embed(problem), None, np.random.default_rng(seed))
+    return best_of(coancestry, [found.best.labels[0][unit_of]], model).astype(int)
 
 
 def search(problem: Problem, points: Floats, given: Ints | None, rng: Generator) -> Chain:
