@@ -1,6 +1,6 @@
 """What the report shows. None of it changes the populations."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from finedeme.options.declare import FilePath, Groups, Options, option
@@ -12,7 +12,7 @@ class Metadata(Options):
         None,
         "Known groups (sample, group), only as colours and names; they never affect the result.",
     )
-    coordinates: FilePath | None = option(
+    coordinates: FilePath | Mapping[str, Sequence[float]] | None = option(
         None, "A table of samples with their latitude and longitude, for the report's map."
     )
 

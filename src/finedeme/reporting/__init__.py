@@ -1,8 +1,9 @@
 """Figures, tables and the page that show a result."""
 
 _TABLES = """left-out population-coancestry populations samples labels tree convergence chains
-    k-distribution inflation inflation-populations pca distances mixtures relatives missingness"""
-_FIGURES = "coancestry population-coancestry coincidence distances tree pca"
+    k-distribution inflation inflation-populations pca distances mixtures relatives missingness
+    groups fst diversity geography local-divisions technical"""
+_FIGURES = "coancestry population-coancestry coincidence distances tree pca map"
 
 OUTPUTS = (
     "report.html",

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from finedeme.clustering.result import Clustering
 from finedeme.data.arrays import Ints
 from finedeme.data.coancestry import Coancestry
+from finedeme.data.diversity import Diversity
 from finedeme.reporting import drawing, scenes
 from finedeme.reporting.findings import Findings
 from finedeme.reporting.layout import Layout
@@ -34,6 +35,9 @@ def write_report(
     order: Sequence[str] = (),
     inflated: Mapping[float, Ints] | None = None,
     provenance: Mapping[str, Any] | None = None,
+    diversity: Diversity | None = None,
+    coordinates: Mapping[str, tuple[float, float]] | None = None,
+    figures: bool = True,
 ) -> Path:
     """Write `report.html`, `tables/`, `figures/` and, with `k`, the assignments at that cut.
 
@@ -62,7 +66,8 @@ def write_report(
             path.unlink(missing_ok=True)  # or it would contradict the new page
         else:
             write_table(path, table)
-    _write_figures(folder / "figures", findings, maps, k)
+    if figures:
+        _write_figures(folder / "figures", findings, maps, k)
     with atomic_write(folder / "report.html") as file:
         file.write(page)
     return folder / "report.html"
