@@ -5,10 +5,10 @@ from itertools import islice
 from typing import TypeAlias
 
 from finedeme.errors import InputError
-from finedeme.io.genotypes.bed import is_bed
 from finedeme.io.genotypes.haplotypes import Haplotypes, Source, open_haplotypes
 from finedeme.io.genotypes.haps import looks_like_haps, open_haps
 from finedeme.io.genotypes.phase import looks_like_phase, open_phase
+from finedeme.io.genotypes.plink import is_bed, open_bed
 from finedeme.io.genotypes.vcf import is_vcf
 from finedeme.io.genotypes.vcf_blocks import open_genotype_vcf
 from finedeme.io.rad import layouts as rad
@@ -17,7 +17,7 @@ from finedeme.storage.files import FilePath, open_bytes
 
 Input: TypeAlias = FilePath | Haplotypes
 
-GENOTYPE_FORMATS = ("vcf", "haps", "phase")
+GENOTYPE_FORMATS = ("vcf", "haps", "phase", "bed")
 
 
 def recognise(path: FilePath) -> str | None:
@@ -47,6 +47,8 @@ def open_sources(
             sources.append(open_haplotypes(data, number, ploidy))
         elif kind == "phase":
             sources.append(open_phase(data, listed, ploidy))
+        elif kind == "bed":
+            sources.append(open_bed(data))
         else:
             sources.append(open_haps(data) if kind == "haps" else open_genotype_vcf(data))
         check_names(sources[-1].names, sources[-1].origin)

@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
 from finedeme.io.formats import GENOTYPE_FORMATS, Input, open_sources, recognise
-from finedeme.io.genotypes.bed import read_bed
+from finedeme.io.genotypes.collect import collect
 from finedeme.io.genotypes.haplotypes import Haplotypes, beside
 from finedeme.io.genotypes.haps import sample_file
+from finedeme.io.genotypes.order import put_in_order
 from finedeme.io.genotypes.packed import Spool
-from finedeme.io.genotypes.store import Genotypes, read_genotypes
+from finedeme.io.genotypes.store import Genotypes
+from finedeme.io.model import choose_model
 from finedeme.io.rad.layouts import LAYOUTS, read_rad
 from finedeme.io.study import Study
 from finedeme.io.text.donors import read_donors
@@ -21,10 +21,6 @@ from finedeme.io.text.grid import looks_like_matrix
 from finedeme.io.text.maps import read_map
 from finedeme.io.text.samples import choose
 from finedeme.options.painting import PaintOptions
-
-MOST_UNPHASED = 0.05
-"""Up to this share of each sample's heterozygotes may be unphased, and are then imputed."""
-
 
 FORMATS = ("vcf", "haps", "phase", "bed", "rad")
 
@@ -89,16 +85,19 @@ def read_study(known: Inputs, options: PaintOptions, runtime: Runtime) -> Study:
         runtime.work.mkdir(parents=True, exist_ok=True)
     spool = Spool(runtime.work)
     with runtime.progress("Reading", unit=" sites", unit_scale=True) as bar:
-        genotypes = read_genotypes(
-            sources, names, spool, options.ploidy, runtime.threads, bar.update
-        )
-    model, reason = _choose_model(genotypes, options)
-    count = len(genotypes.chromosomes)
-    runtime.say(
-        f"Read {len(names):,} samples at {len(genotypes):,} sites on {count:,}"
-        f" chromosome{'s' * (count > 1)}. Using the {model} model: {reason}."
+        collected = collect(sources, names, spool, options.ploidy, runtime.threads, bar.update)
+    order = put_in_order(collected)
+    choice = choose_model(collected, order, options.unlinked)
+    source = (
+        Genotypes.of(collected, order)
+        if choice.phased
+        else collected.loci(order.rows, collected.sites[order.rows])
     )
-    return Study(model, reason, genotypes, tracks, panel)
+    runtime.say(
+        f"Read {len(names):,} samples at {len(source):,} sites."
+        f" Using the {choice.model} model: {choice.reason}."
+    )
+    return Study(choice.model, choice.reason, source, tracks, panel)
 
 
 def _formats(inputs: Sequence[Input], options: PaintOptions) -> list[str]:
@@ -137,13 +136,8 @@ def _read_loci(
     paths = [path for path in inputs if not isinstance(path, Haplotypes)]
     if len({Path(path).resolve() for path in paths}) < len(paths):
         raise InputError("the same file is given twice")
-    if formats[0] == "bed":
-        data = Study("unlinked", "a PLINK .bed file holds no phase", read_bed(paths))
-    else:
-        loci = read_rad(
-            paths, options.format if options.format in LAYOUTS else None, options.ploidy
-        )
-        data = Study("rad", f"the input is {LAYOUTS.get(formats[0], 'RAD loci')}", loci)
+    loci = read_rad(paths, options.format if options.format in LAYOUTS else None, options.ploidy)
+    data = Study("rad", f"the input is {LAYOUTS.get(formats[0], 'RAD loci')}", loci)
     loci = data.loci()
     if options.ids:
         loci = loci.select([loci.names[index] for index in choose(options.ids, loci.names)])
@@ -152,22 +146,3 @@ def _read_loci(
         f" Using the {data.model.replace('rad', 'RAD')} model: {data.reason}."
     )
     return data._replace(source=loci)
-
-
-def _choose_model(genotypes: Genotypes, options: PaintOptions) -> tuple[str, str]:
-    if options.unlinked:
-        return "unlinked", "--unlinked was given"
-    shares = genotypes.unphased_shares()
-    worst = int(np.argmax(shares))
-    if shares.min() > 0.99:
-        return "unlinked", "the heterozygotes are not phased"
-    example = f"{shares[worst]:.1%} of {genotypes.names[worst]}'s heterozygotes are unphased"
-    if shares[worst] > MOST_UNPHASED:
-        count = np.sum(shares > MOST_UNPHASED)
-        return "unlinked", (
-            f"{example}, and {count:,} of {len(shares):,} samples are over {MOST_UNPHASED:.0%}"
-            " (phase them, or leave them out with --ids, for the linked model)"
-        )
-    if shares[worst]:
-        return "linked", f"at worst {example}, and such calls count as missing"
-    return "linked", "the genotypes are phased"

@@ -6,8 +6,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from finedeme.data.arrays import Array, Floats, Ints
+from finedeme.data.arrays import Array, Bools, Floats, Ints
 from finedeme.errors import InputError
+from finedeme.io.sites import Sites
 from finedeme.io.text.samples import mismatch
 from finedeme.limits import MAX_RAD_CELLS
 from finedeme.storage.files import FilePath
@@ -20,7 +21,7 @@ class Calls(Protocol):
     """An array of loci x samples x copies, or a part of a file that can be read as one."""
 
     def __len__(self) -> int: ...
-    def __getitem__(self, loci: slice, /) -> "Calls": ...
+    def __getitem__(self, loci: slice | Ints, /) -> "Calls": ...
     def __array__(self) -> Array: ...
 
 
@@ -43,7 +44,7 @@ class Piece(NamedTuple):
         nothing = np.zeros(len(calls), np.int64)
         return cls(calls, nothing, nothing)
 
-    def part(self, loci: slice) -> "Piece":
+    def part(self, loci: slice | Ints) -> "Piece":
         return self._replace(
             calls=self.calls[loci], widths=self.widths[loci], starts=self.starts[loci]
         )
@@ -65,13 +66,16 @@ class Loci:
     pieces: tuple[Piece, ...]
     notes: tuple[str, ...] = field(default=())
     """What the user should know about how the file was read."""
+    sites: Sites | None = None
 
     @classmethod
-    def of_snps(cls, names: Sequence[str], arrays: Iterable[Calls]) -> "Loci":
+    def of_snps(
+        cls, names: Sequence[str], arrays: Iterable[Calls], sites: Sites | None = None
+    ) -> "Loci":
         """From arrays of sites x samples x copies, which are not copied."""
         step = piece_length(len(names))
         parts = (calls[at : at + step] for calls in arrays for at in range(0, len(calls), step))
-        return cls(tuple(names), tuple(map(Piece.of_snps, parts)))
+        return cls(tuple(names), tuple(map(Piece.of_snps, parts)), sites=sites)
 
     def __len__(self) -> int:
         return sum(len(piece.calls) for piece in self.pieces)
@@ -80,10 +84,18 @@ class Loci:
         """These samples, in this order."""
         if tuple(names) == self.names:
             return self
-        position = {name: index for index, name in enumerate(self.names)}
-        samples = np.array([position[name] for name in names], np.int64)
+        samples = indices(self.names, names)
         pieces = tuple(piece.select(samples) for piece in self.pieces)
         return replace(self, names=tuple(names), pieces=pieces)
+
+    def with_sites(self, kept: Bools) -> "Loci":
+        marks = np.split(kept, np.cumsum([len(piece.calls) for piece in self.pieces])[:-1])
+        pieces = tuple(
+            piece if mark.all() else piece.part(np.flatnonzero(mark))
+            for piece, mark in zip(self.pieces, marks, strict=True)
+            if mark.any()
+        )
+        return replace(self, pieces=pieces, sites=None if self.sites is None else self.sites[kept])
 
     def between(self, start: int, stop: int, step: int = 1) -> Iterator[Piece]:
         """The pieces that hold loci `start:stop:step`."""
@@ -101,6 +113,11 @@ class Loci:
             calls = piece.read()
             missing += np.logical_and.reduce([c < 0 for c in np.moveaxis(calls, 2, 0)]).sum(axis=0)
         return missing / max(len(self), 1)
+
+
+def indices(among: Sequence[str], names: Sequence[str]) -> Ints:
+    position = {name: index for index, name in enumerate(among)}
+    return np.array([position[name] for name in names], np.int64)
 
 
 def piece_length(samples: int) -> int:

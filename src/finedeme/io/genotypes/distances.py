@@ -7,8 +7,9 @@ import numpy as np
 
 from finedeme.data.arrays import Floats
 from finedeme.errors import InputError
-from finedeme.io.genotypes.haplotypes import Source, beside, chromosome_key, named_chromosome
+from finedeme.io.genotypes.haplotypes import Source, beside, named_chromosome
 from finedeme.io.genotypes.store import Chromosome
+from finedeme.io.sites import chromosome_key
 from finedeme.io.text.maps import Track, find_markers, read_map
 from finedeme.io.text.table import parse_number
 from finedeme.storage.files import FilePath
@@ -46,7 +47,7 @@ def find_distances(chromosomes: Sequence[Chromosome], tracks: Sequence[Track]) -
         if tracks:
             track = _choose(chromosome, chromosomes, named)
         elif source.centimorgans is not None:
-            morgans.append(np.diff(source.centimorgans[chromosome.rows]) / 100)
+            morgans.append(np.diff(source.centimorgans[chromosome.rows - chromosome.first]) / 100)
             continue
         elif recombfile := own_map(source):
             track = read_map(recombfile)[0]
@@ -114,9 +115,13 @@ def _check_order(chromosome: Chromosome) -> None:
 
 def _interpolate(chromosome: Chromosome, track: Track) -> Floats:
     """Beyond its ends, a map goes on at its mean rate."""
-    positions, rows = chromosome.positions, chromosome.rows
+    positions, rows = chromosome.positions, chromosome.rows - chromosome.first
     breaks = np.cumsum([0, *(track.breaks if track.breaks is not None else [])])
-    if len(breaks) > rows.max() and np.array_equal(track.positions[rows], positions):
+    if (
+        len(breaks) > rows.max()
+        and rows.min() >= 0
+        and np.array_equal(track.positions[rows], positions)
+    ):
         return np.where(np.diff(breaks[rows]), np.inf, np.diff(track.morgans[rows]))
     _check_order(chromosome)
     if len(positions) < 2:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from finedeme.data.arrays import Bools, Floats, Ints
 from finedeme.errors import InputError
+from finedeme.io.sites import Sites, chromosome_key
 from finedeme.limits import MAX_ALLELES
 from finedeme.storage.files import FilePath
 
@@ -34,16 +36,53 @@ class Haplotypes:
 
 
 class Block(NamedTuple):
-    """Some neighbouring sites of one file."""
+    """Some consecutive sites of one file."""
 
-    chromosome: str
-    positions: Ints
+    sites: Sites
     calls: Ints
-    """Sites x samples x ploidy, as int8."""
+    """Sites x samples x copies."""
     unphased: Bools | None = None
-    """Sites x samples: the heterozygotes whose phase is unknown, if there are any."""
-    marker: str = ""
-    """The id of the first site, by which a map for another build can be told."""
+    """Sites x samples: the calls that are written without phase, if there are any."""
+    losses: "Losses | None" = None
+
+
+@dataclass(frozen=True, eq=False)
+class Losses:
+    """What was passed over in reading some records, and the read depths that they gave."""
+
+    failed: int = 0
+    """Records that failed FILTER."""
+    uncalled: int = 0
+    """Records without GT."""
+    shallow: Ints | int = 0
+    """For each sample, calls of too few reads."""
+    reads: Ints | int = 0
+    measured: Ints | int = 0
+    """For each sample, the calls whose depths add up to `reads`."""
+
+    def __add__(self, other: "Losses") -> "Losses":
+        return Losses(*(mine + vars(other)[name] for name, mine in vars(self).items()))
+
+    def select(self, samples: Ints) -> "Losses":
+        return Losses(*(each[samples] if np.ndim(each) else each for each in vars(self).values()))
+
+    def why_empty(self) -> str:
+        """For a file that gave no sites."""
+        if self.failed:
+            return f"all its {self.failed:,} records failed FILTER; --keep-filtered uses them"
+        if self.uncalled:
+            return (
+                "no record has GT. Call genotypes first, as with bcftools call, or from"
+                " likelihoods with bcftools +tag2tag -- --PL-to-GT"
+            )
+        return "it holds no sites"
+
+    @property
+    def depths(self) -> Floats | None:
+        """Each sample's mean; NaN for one that has none."""
+        if not np.any(self.measured):
+            return None
+        return self.reads / np.where(self.measured, self.measured, np.nan)
 
 
 class Source(NamedTuple):
@@ -57,18 +96,35 @@ class Source(NamedTuple):
     nameless: bool = False
     """Whether nothing says which chromosome that is."""
     centimorgans: Floats | None = None
+    phased: bool = True
+    """False if the file holds no phase at all."""
+
+
+def split_copies(calls: Ints) -> list[Ints]:
+    """Each copy along the last axis, in an array of its own."""
+    if calls.shape[-1] == 2 and calls.itemsize == 1 and calls.flags.c_contiguous:
+        pairs = calls.view("<i2")[..., 0]  # several times faster than a strided copy
+        return [pairs.astype(np.int8), (pairs >> 8).astype(np.int8)]
+    return [np.ascontiguousarray(copy) for copy in np.moveaxis(calls, -1, 0)]
+
+
+def heterozygous(calls: Ints) -> Bools:
+    """Which calls hold two known alleles that differ. The last axis is the copies."""
+    copies = split_copies(calls)
+    highest = reduce(np.maximum, copies)
+    return reduce(np.logical_or, [(copy >= 0) & (copy != highest) for copy in copies])
+
+
+def from_counts(counts: Ints) -> Ints:
+    """Diploid calls from counts of allele 1, as int8. A count that is not 0, 1 or 2 is missing."""
+    pairs = np.full((256, 2), MISSING, np.int8)
+    pairs[:3] = (0, 0), (0, 1), (1, 1)
+    return pairs.view(np.int16)[:, 0].take(counts.view(np.uint8))[..., None].view(np.int8)
 
 
 def block_length(haplotypes: int) -> int:
     """Sites in a block that stays in the processor's cache."""
-    return min(max(16, (1 << 18) // haplotypes), 1024)
-
-
-def chromosome_key(name: str) -> str:
-    """The spelling by which chromosomes are matched: `chr21`, `Chr021` and `21` are one."""
-    return re.sub(
-        r"^(chr(om(osome)?)?[_-]?)?0*(?=.)", "", re.sub(r"^(\d+)\.0$", r"\1", name.strip().lower())
-    )
+    return max(16, (1 << 19) // haplotypes)
 
 
 def named_chromosome(path: FilePath) -> str | None:
@@ -89,14 +145,12 @@ def default_names(count: int) -> tuple[str, ...]:
     return tuple(f"IND{number}" for number in range(1, count + 1))
 
 
-def blocks_of_rows(chromosome: str, positions: Ints, rows: Ints, samples: int) -> Iterator[Block]:
+def blocks_of_rows(sites: Sites, rows: Ints, samples: int) -> Iterator[Block]:
     """Cut haplotypes x sites into blocks."""
     step = max(256, block_length(len(rows)))
-    for start in range(0, len(positions), step):
+    for start in range(0, len(sites), step):
         calls = np.ascontiguousarray(np.ascontiguousarray(rows[:, start : start + step], np.int8).T)
-        yield Block(
-            chromosome, positions[start : start + step], calls.reshape(len(calls), samples, -1)
-        )
+        yield Block(sites[start : start + step], calls.reshape(len(calls), samples, -1))
 
 
 def open_haplotypes(data: Haplotypes, number: int, ploidy: int | None) -> Source:
@@ -123,11 +177,10 @@ def open_haplotypes(data: Haplotypes, number: int, ploidy: int | None) -> Source
             and (values[1:] >= values[:-1]).all()
         ):
             raise InputError(f"{what} must be a number for each site, never decreasing", origin)
-    positions = positions.astype(np.int64)
     return Source(
         origin,
         names,
-        lambda: blocks_of_rows(chromosome, positions, alleles, len(names)),
+        lambda: blocks_of_rows(Sites.of(chromosome, positions), alleles, len(names)),
         whole=True,
         nameless=data.chromosome is None,
         centimorgans=places,

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby, islice
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,21 +19,24 @@ from finedeme.io.genotypes.haplotypes import (
     block_length,
     named_chromosome,
 )
-from finedeme.io.genotypes.vcf_blocks import heterozygous
+from finedeme.io.sites import Sites, chromosome_key
 from finedeme.io.text.table import read_lines, read_rows
 from finedeme.storage.files import FilePath
 
 _INVALID = 127
+_HEAD_SITES = 200
+_UNSTARRED = np.zeros(0, bool)
 _SYMBOLS = {ord("0"): 0, ord("1"): 1, ord("?"): MISSING, ord("."): MISSING, ord("-"): ABSENT}
 _CODES = bytes(_SYMBOLS.get(byte, _INVALID) % 256 for byte in range(256))
 
 
 class _Site(NamedTuple):
     chromosome: str
-    marker: str
     position: int
+    id: str
+    alleles: str
     codes: bytes
-    starred: Bools | None
+    starred: Bools
 
 
 def looks_like_haps(path: FilePath, line: str) -> bool:
@@ -84,31 +87,39 @@ def _sites(path: FilePath, samples: int) -> Iterator[_Site]:
             raise InputError(cause, path, number)
         if _INVALID in codes:
             raise InputError("an allele is not 0, 1, ? or -", path, number)
-        starred = None
+        starred = _UNSTARRED
         if "*" in cells[5]:  # marks an unphased allele
             starred = np.array([cell.endswith("*") for cell in cells[5].split()])
             if len(starred) != len(codes):
                 raise InputError("the alleles are not separated by spaces", path, number)
         chromosome = cells[0].partition(":")[0]
         if not chromosome.strip("-.") or chromosome == cells[1]:
-            chromosome = named_chromosome(path) or Path(path).name
-        yield _Site(chromosome, cells[1], int(cells[2]), codes, starred)
+            chromosome = ""
+        yield _Site(chromosome, int(cells[2]), cells[1], ",".join(cells[3:5]), codes, starred)
+
+
+def _only_chromosome(path: FilePath, samples: int) -> str | None:
+    """The file's one chromosome, if its first column does not name one on every row.
+
+    IMPUTE2 puts a SNP's id there, or `---` where it imputed the site.
+    """
+    head = [site.chromosome for site in islice(_sites(path, samples), _HEAD_SITES)]
+    named = [name for name in head if name]
+    if len(named) > 2 and 2 * len(set(named)) > len(named):
+        named = []
+    elif len(named) == len(head) or len(set(map(chromosome_key, named))) > 1:
+        return None
+    return named[0] if named else named_chromosome(path) or Path(path).name
 
 
 def _blocks(path: FilePath, samples: int) -> Iterator[Block]:
-    for chromosome, run in groupby(_sites(path, samples), lambda site: site.chromosome):
-        while sites := list(islice(run, block_length(2 * samples))):
-            codes = bytearray().join(site.codes for site in sites)
-            calls = np.frombuffer(codes, np.int8).reshape(len(sites), samples, 2)
-            unphased = None
-            if any(site.starred is not None for site in sites):
-                unphased = heterozygous(calls)
-                for row, site in zip(unphased, sites, strict=True):
-                    row &= site.starred is not None and site.starred[::2] | site.starred[1::2]
-            yield Block(
-                chromosome,
-                np.array([site.position for site in sites]),
-                calls,
-                unphased,
-                sites[0].marker,
-            )
+    only, rows, last = _only_chromosome(path, samples), _sites(path, samples), ""
+    while sites := list(islice(rows, block_length(2 * samples))):
+        chromosomes, positions, ids, alleles, codes, stars = zip(*sites, strict=True)
+        filled = only or [last := name or last for name in chromosomes]
+        calls = np.frombuffer(bytearray().join(codes), np.int8).reshape(len(sites), samples, 2)
+        unphased = np.zeros(calls.shape[:2], bool) if any(map(len, stars)) else None
+        for row, starred in enumerate(stars):
+            if unphased is not None and len(starred):
+                unphased[row] = starred[::2] | starred[1::2]
+        yield Block(Sites.of(filled, positions, ids, alleles), calls, unphased)

@@ -17,6 +17,7 @@ from finedeme.io.genotypes.haplotypes import (
     default_names,
     named_chromosome,
 )
+from finedeme.io.sites import Sites
 from finedeme.io.text.table import read_lines
 from finedeme.limits import MAX_INDIVIDUALS, MAX_PLOIDY
 from finedeme.storage.files import FilePath
@@ -118,4 +119,5 @@ def _blocks(path: FilePath, samples: int, ploidy: int) -> Iterator[Block]:
         cause = f"{len(codes) // sites} haplotypes, where {wanted} are needed"
         raise InputError(f"{cause}: the file is cut off, or needs another --ploidy", path)
     rows = np.frombuffer(codes, np.int8).reshape(wanted, sites)
-    return blocks_of_rows(named_chromosome(path) or Path(path).name, positions, rows, samples)
+    chromosome = named_chromosome(path) or Path(path).name
+    return blocks_of_rows(Sites.of(chromosome, positions), rows, samples)

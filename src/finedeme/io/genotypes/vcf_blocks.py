@@ -6,10 +6,10 @@ from operator import attrgetter, itemgetter
 
 import numpy as np
 
-from finedeme.data.arrays import Bools, Ints
 from finedeme.errors import InputError
-from finedeme.io.genotypes.haplotypes import Block, Source, block_length
+from finedeme.io.genotypes.haplotypes import Block, Source, block_length, heterozygous
 from finedeme.io.genotypes.vcf import Record, data_lines, is_bcf, open_vcf
+from finedeme.io.sites import Sites
 from finedeme.limits import MAX_ALLELES, MAX_PLOIDY
 from finedeme.storage.files import FilePath
 
@@ -26,7 +26,7 @@ def _blocks(path: FilePath) -> Iterator[Block]:
         for block in [None] if is_bcf(path) else _plain_blocks(path, len(vcf.names)):
             if block is None:
                 break
-            done += len(block.positions)
+            done += len(block.sites)
             yield block
         else:
             return
@@ -73,9 +73,9 @@ def _plain_block(lines: list[list[bytes]], samples: int) -> Block | None:
     shaped = calls.view(np.int8).reshape(len(lines), samples, 2)
     unphased = None if slashes is None else heterozygous(shaped) & slashes[:, ::2]
     positions = np.array([int(cells[1]) for cells in lines], np.int64)
-    return Block(
-        lines[0][0].decode(), positions, shaped, unphased, lines[0][2].decode(errors="replace")
-    )
+    ids = [cells[2].decode(errors="replace").strip(".") for cells in lines]
+    spelled = [b",".join(cells[3:5]).decode(errors="replace").removesuffix(",.") for cells in lines]
+    return Block(Sites.of(lines[0][0].decode(), positions, ids, spelled), shaped, unphased)
 
 
 def _block(records: list[Record]) -> Block:
@@ -103,14 +103,8 @@ def _block(records: list[Record]) -> Block:
         phased &= codes[..., copy].astype(np.int8)
     unphased = None if phased.all() else heterozygous(calls) & (phased == 0)
     positions = np.array([record.position for record in records], np.int64)
-    return Block(records[0].chromosome, positions, calls, unphased, records[0].marker)
-
-
-def heterozygous(calls: Ints) -> Bools:
-    """Which calls hold two known alleles that differ. The last axis is the copies."""
-    copies = [np.ascontiguousarray(copy) for copy in np.moveaxis(calls, -1, 0)]
-    highest = np.maximum.reduce(copies)
-    return np.logical_or.reduce([(copy >= 0) & (copy != highest) for copy in copies])
+    ids, spelled = [r.marker for r in records], [",".join(r.alleles) for r in records]
+    return Block(Sites.of(records[0].chromosome, positions, ids, spelled), calls, unphased)
 
 
 class _PhaseSets:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from finedeme.errors import InputError
-from finedeme.io.genotypes.bed import is_bed, read_bed
+from finedeme.io.genotypes.plink import is_bed
 from finedeme.io.genotypes.vcf import is_vcf
 from finedeme.io.loci import Loci, join
 from finedeme.io.rad.alleles import SEQUENCE_LINE, read_alleles
@@ -51,8 +51,6 @@ def read_rad(
 
 
 def _read(path: FilePath, layout: str | None, ploidy: int | None) -> Loci:
-    if layout is None and is_bed(path):
-        return read_bed([path])
     layout = layout or ("rad-vcf" if is_vcf(path) else recognise(path) or "rad-matrix")
     return _READERS[layout](path, ploidy)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from finedeme.data.arrays import Bools, Floats
 from finedeme.errors import InputError
-from finedeme.io.genotypes.haplotypes import chromosome_key
+from finedeme.io.sites import chromosome_key
 from finedeme.io.text.table import Row, parse_number, read_rows
 from finedeme.storage.files import FilePath
 

@@ -1,0 +1,159 @@
+"""Reading the sites of any mix of files, once, into a spool."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import reduce
+from itertools import pairwise
+from threading import Event
+from typing import NamedTuple
+
+import numpy as np
+
+from finedeme.data.arrays import Floats, Ints
+from finedeme.errors import InputError
+from finedeme.io.genotypes.haplotypes import (
+    MISSING,
+    Block,
+    Losses,
+    Source,
+    heterozygous,
+    split_copies,
+)
+from finedeme.io.genotypes.packed import Shelf, ShelvedCalls, Spool, Ticket
+from finedeme.io.loci import Loci, indices
+from finedeme.io.sites import Sites
+from finedeme.limits import MAX_ALLELES
+
+
+class Heterozygotes(NamedTuple):
+    """Counts for each sample."""
+
+    rising: Ints
+    """Those that are written with a lower allele before a higher one, as `0|1` is."""
+    falling: Ints
+    unphased: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Collected:
+    """Every site of every source, in the order that they were read."""
+
+    names: tuple[str, ...]
+    sources: Sequence[Source]
+    starts: Ints
+    """The row at which each source starts."""
+    sites: Sites
+    shelf: Shelf
+    shares: Floats
+    """At each site, the share of known alleles that differ from the highest one there."""
+    checksums: Ints
+    heterozygotes: Heterozygotes
+    losses: Losses
+
+    def source_of(self, rows: Ints) -> Ints:
+        return np.searchsorted(self.starts, rows, "right") - 1
+
+    def loci(self, rows: Ints, sites: Sites | None) -> Loci:
+        return Loci.of_snps(self.names, [ShelvedCalls(self.shelf, rows)], sites)
+
+
+class _Stored(NamedTuple):
+    sites: Sites
+    ticket: Ticket
+    unphased: Ticket | None
+    shares: Floats
+    checksums: Ints
+
+
+def collect(
+    sources: Sequence[Source],
+    names: Sequence[str],
+    spool: Spool,
+    ploidy: int | None = None,
+    threads: int = 1,
+    advance: Callable[[int], object] = lambda sites: None,
+) -> Collected:
+    """The samples `names` of every source."""
+    stop = Event()
+
+    def read(source: Source) -> tuple[list[_Stored], Ints, Losses]:
+        columns = indices(source.names, names)
+        picked = None if source.names == tuple(names) else columns
+        stored, counts, losses = [], np.zeros((3, len(names)), np.int64), Losses()
+        for block in source.blocks():
+            if stop.is_set():
+                break
+            losses += block.losses or Losses()
+            if len(block.sites):
+                block = _adjust(block, picked, ploidy, source)
+                stored.append(_store(block, spool, counts if source.phased else None))
+                advance(len(block.sites))
+        return stored, counts, losses.select(columns)
+
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            each, counts, losses = zip(*pool.map(read, sources), strict=True)
+        finally:
+            stop.set()
+    for source, stored, lost in zip(sources, each, losses, strict=True):
+        if not stored:
+            raise InputError(lost.why_empty(), source.origin)
+    sites, tickets, unphased, shares, checksums = zip(*(b for s in each for b in s), strict=True)
+    return Collected(
+        names=tuple(names),
+        sources=sources,
+        starts=np.cumsum([0, *(sum(len(block.sites) for block in stored) for stored in each)])[:-1],
+        sites=Sites.join(sites),
+        shelf=Shelf(spool, tickets, unphased),
+        shares=np.concatenate(shares),
+        checksums=np.concatenate(checksums),
+        heterozygotes=Heterozygotes(*np.sum(counts, axis=0)),
+        losses=sum(losses, Losses()),
+    )
+
+
+def _adjust(block: Block, columns: Ints | None, ploidy: int | None, source: Source) -> Block:
+    """Pick the samples, and read haploids that were called as diploids."""
+    calls, unphased = block.calls, block.unphased
+    if calls.itemsize > 1:
+        if calls.max() >= MAX_ALLELES:
+            site = block.sites[[calls.max(axis=(1, 2)).argmax()]]
+            cause = f"is past the limit of {MAX_ALLELES} alleles"
+            raise InputError(f"the site {site.label(0)} {cause}", source.origin)
+        calls = calls.astype(np.int8)
+    if columns is not None:
+        calls = calls.take(columns, axis=1)
+        unphased = None if unphased is None else unphased.take(columns, axis=1)
+    if ploidy == 1 and calls.shape[2] > 1:
+        known = reduce(np.maximum, split_copies(calls))
+        calls, unphased = np.where(heterozygous(calls), np.int8(MISSING), known)[..., None], None
+    return block._replace(calls=calls, unphased=unphased)
+
+
+def _store(block: Block, spool: Spool, counts: Ints | None) -> _Stored:
+    """`counts` are the rows of `Heterozygotes`, and are added to."""
+    calls, mask = block.calls, None
+    ticket = spool.put(calls)
+    flat = calls.reshape(len(calls), -1)
+    highest = np.packbits(flat == flat.max(axis=1, keepdims=True), axis=1)
+    known = flat.shape[1] if ticket.emptied.lowest >= 0 else _ones(np.packbits(flat >= 0, axis=1))
+    shares = np.maximum(known - _ones(highest), 0) / np.maximum(known, 1)
+    if counts is not None and calls.shape[2] > 1:
+        pairs = list(pairwise(split_copies(calls)))
+        counts[0] += _by_sample(reduce(np.logical_or, [(a < b) & (a >= 0) for a, b in pairs]))
+        counts[1] += _by_sample(reduce(np.logical_or, [(a > b) & (b >= 0) for a, b in pairs]))
+        if block.unphased is not None and (unphased := block.unphased & heterozygous(calls)).any():
+            mask = spool.put(unphased.view(np.int8)[..., None])
+            counts[2] += _by_sample(unphased)
+    checksums = np.fromiter(map(zlib.crc32, highest), np.uint32, len(highest))
+    return _Stored(block.sites, ticket, mask, shares.astype(np.float32), checksums)
+
+
+def _ones(bits: Ints) -> Ints:
+    return np.bitwise_count(bits).sum(axis=1, dtype=np.int64)
+
+
+def _by_sample(flags: Ints) -> Ints:
+    return flags.view(np.uint8).sum(axis=0, dtype=np.min_scalar_type(len(flags)))
