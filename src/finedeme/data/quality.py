@@ -5,13 +5,16 @@ from typing import NamedTuple
 
 from finedeme.data.arrays import Floats
 
+KINDS = ("duplicate", "first-degree", "second-degree", "third-degree")
+"""Of related pairs, by degree."""
+
 
 class RelatedPair(NamedTuple):
     """Two samples that look like one individual, or like close relatives."""
 
     first: str
     second: str
-    kind: str  # "duplicate", "first-degree", "second-degree" or "third-degree"
+    kind: str  # one of KINDS
     kinship: float
 
 
@@ -19,7 +22,9 @@ class LocalDivision(NamedTuple):
     """Samples that a few loci set apart, as sex or an inversion does. It is no population."""
 
     groups: tuple[tuple[str, ...], ...]
+    """Two or three groups of samples, smallest first."""
     loci: tuple[str, ...]
+    """Each as `chromosome:position`, or by its name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +35,13 @@ class Quality:
     """Samples that are in no result, each with the reason."""
     related: tuple[RelatedPair, ...] = ()
     degree_sought: int | None = None
-    """The most distant degree of relatives that these data can show; 0 for duplicates alone."""
+    """The most distant degree of relatives that these data can show, up to the one asked for.
+
+    It is 0 for duplicates alone, and None if the data are too few even for those.
+    """
     held_out: tuple[str, ...] = ()
     """Relatives who are painted, but placed in the populations only once those are found."""
     local_divisions: tuple[LocalDivision, ...] = ()
     measures: dict[str, Floats] = field(default_factory=dict)
-    """Technical measures, such as `missingness`, for each sample that was painted."""
+    """Of each sample that was painted: `missingness`, `missing_pattern`, `heterozygosity` and
+    `depth`, as far as the data have them."""
