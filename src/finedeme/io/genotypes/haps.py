@@ -53,7 +53,9 @@ def open_haps(path: FilePath) -> Source:
     if (samples := sample_file(path)) is None:
         raise InputError("no .sample file of the same name lies beside it", path)
     names = _read_samples(samples)
-    return Source(path, names, lambda: _blocks(path, len(names)))
+    only = _only_chromosome(path, len(names))
+    nameless = only == Path(path).name
+    return Source(path, names, lambda: _blocks(path, len(names), only), nameless=nameless)
 
 
 def _read_samples(path: Path) -> tuple[str, ...]:
@@ -112,8 +114,8 @@ def _only_chromosome(path: FilePath, samples: int) -> str | None:
     return named[0] if named else named_chromosome(path) or Path(path).name
 
 
-def _blocks(path: FilePath, samples: int) -> Iterator[Block]:
-    only, rows, last = _only_chromosome(path, samples), _sites(path, samples), ""
+def _blocks(path: FilePath, samples: int, only: str | None) -> Iterator[Block]:
+    rows, last = _sites(path, samples), ""
     while sites := list(islice(rows, block_length(2 * samples))):
         chromosomes, positions, ids, alleles, codes, stars = zip(*sites, strict=True)
         filled = only or [last := name or last for name in chromosomes]

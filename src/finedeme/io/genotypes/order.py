@@ -82,7 +82,7 @@ def _refuse_overlaps(collected: Collected, order: Order, sources: Ints) -> None:
 
 
 def _repeats(collected: Collected, order: Order) -> list[int]:
-    """Rows that are an earlier one again. A stretch that comes again with other calls is refused."""
+    """Rows that repeat an earlier one. A stretch that comes again with other calls is refused."""
     positions = collected.sites.position[order.rows]
     same = (np.diff(positions) == 0) & (np.diff(order.chromosomes) == 0)
     crowded = order.only((np.append(same, False) | np.append(False, same))[: len(positions)])

@@ -11,7 +11,7 @@ from finedeme.data.coancestry import Coancestry
 from finedeme.errors import InputError
 from finedeme.io.text.grid import read_grid
 from finedeme.io.text.samples import choose
-from finedeme.io.text.table import quote
+from finedeme.io.text.table import enclose, quote
 from finedeme.storage.files import FilePath, atomic_write
 
 DIGITS = 9
@@ -122,9 +122,11 @@ def write_matrix(
     if separator is None:
         separator = "\t" if re.search(r'[\s,;"]', "".join([*names, *columns])) else " "
     mark = separator.encode()
+    for_spreadsheets = str(path).lower().endswith((".tsv", ".csv"))
 
     def cell(name: str) -> bytes:
-        return (f'"{name}"' if separator in name and '"' not in name else quote(name)).encode()
+        text = quote(name) if for_spreadsheets else enclose(name)
+        return (f'"{text}"' if separator in name and '"' not in text else text).encode()
 
     with atomic_write(path, "wb") as file:
         if c is not None:

@@ -23,9 +23,10 @@ class Clade(NamedTuple):
 
 
 def label(name: str) -> str:
+    """Newick reads a bare underscore as a space, so that needs quotes too."""
     return (
         "'" + name.replace("'", "''") + "'"
-        if re.search(r"""[\s()\[\]{}'":;,=\\]""", name)
+        if re.search(r"""[\s()\[\]{}'":;,=\\_]""", name)
         else name
     )
 

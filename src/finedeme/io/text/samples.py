@@ -90,7 +90,7 @@ def _flag(cell: str) -> bool | None:
     return _FLAGS.get(cell.lower(), _FLAGS.get(parse_number(cell)))
 
 
-def _table(path: FilePath, known: Collection[str]) -> list[Row]:
+def sample_rows(path: FilePath, known: Collection[str]) -> list[Row]:
     spell = _speller(known)
     rows = [Row(r.line, _rejoin(list(map(spell, r.filled)), known)) for r in read_rows(path)]
     if not rows:
@@ -103,7 +103,7 @@ def read_ids(path: FilePath, known: Collection[str] = ()) -> list[Id]:
 
     No row that starts with a `known` name is taken for a title, a header or a comment.
     """
-    rows = _table(path, known)
+    rows = sample_rows(path, known)
     widths = [len(row.cells) for row in rows[len(rows) // 2 :]]
     width = max(set(widths), key=widths.count)
     populations = Counter(row.cells[1] for row in rows if len(row.cells) > 1)
@@ -157,7 +157,7 @@ def choose(path: FilePath, names: Sequence[str]) -> list[int]:
 def _read_groups(path: FilePath, names: Collection[str]) -> tuple[dict[str, str], list[str]]:
     """The group of each of `names` that has one, and the names in the file that match none."""
     known = set(names)
-    rows = _table(path, known)
+    rows = sample_rows(path, known)
     columns = range(min(max(len(row.cells) for row in rows), 20))
     key = max(columns, key=lambda c: len(known & {r.cells[c] for r in rows if len(r.cells) > c}))
     matched = [row for row in rows if len(row.cells) > key and row.cells[key] in known]

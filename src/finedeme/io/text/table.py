@@ -15,6 +15,8 @@ SAMPLED_CHARACTERS = 4000
 _QUOTED = re.compile(r'"[^"]*"')
 _NUMBER = r"[-+]?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?"
 _TWO_NUMBERS = re.compile(rf"(?:^|\s){_NUMBER} +{_NUMBER}$")
+_FORMULA = re.compile(r"'*\s*[-+=@]")
+"""Text that already starts with an apostrophe gets another, so that reading undoes writing."""
 _SPACE_AFTER_QUOTE = re.compile(r'" +(?=[\t;,]|$)')
 
 
@@ -61,6 +63,8 @@ def read_rows(path: FilePath) -> Iterator[Row]:
             cells = text.split(separator)
             if separator and (" " in text or not text.isascii()):
                 cells = [cell.strip() for cell in cells]
+        if "'" in text:
+            cells = [c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in cells]
         if any(cells):
             yield Row(number, cells)
 
@@ -102,5 +106,11 @@ def parse_number(cell: str) -> float | None:
 
 
 def quote(cell: str) -> str:
-    """The cell as a tab-separated file must hold it to be read back."""
+    """Users' text as a cell of a TSV or CSV: read back as it is, and never run by a spreadsheet."""
+    runs = _FORMULA.match(cell) and not re.fullmatch(_NUMBER, cell)
+    return enclose("'" + cell if runs else cell)
+
+
+def enclose(cell: str) -> str:
+    """The cell in double quotes, if a tab-separated file could not hold it otherwise."""
     return '"' + cell.replace('"', '""') + '"' if re.search(r'["\t\n\r]', cell) else cell
