@@ -7,19 +7,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from stages import paint
-from threadpoolctl import threadpool_limits
 
 from benchmarks.rad_simulation import Design, simulate
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
 from finedeme.io.loci import Loci
-from finedeme.io.rad.layouts import read_rad
+from finedeme.io.text.donors import DonorPanel
 from finedeme.io.text.matrix import read_matrix
 from finedeme.options.painting import PaintOptions
 from finedeme.painting.locuswise import loci as locuswise
-from finedeme.painting.locuswise import products
-from finedeme.painting.locuswise.rad import paint_rad
-from finedeme.painting.locuswise.unlinked import paint_unlinked
+from finedeme.painting.locuswise import products, tasks
+from finedeme.painting.locuswise.loci import paint_rad, paint_unlinked
 
 ONE = Runtime(threads=1)
 GAPPY = simulate(Design((10, 10), 0.1, loci=300, snps=3, missing=0.1, batch_missing=0.3), seed=1)
@@ -63,16 +61,19 @@ def test_both_models_follow_their_definitions(seed, n, ploidy):
 
 
 @pytest.mark.parametrize("painter", [paint_rad, paint_unlinked])
-def test_tiles_sparse_rows_and_single_precision_change_only_the_last_digits(monkeypatch, painter):
+@pytest.mark.parametrize("most", [19, 20])
+def test_tiles_and_single_precision_change_only_the_last_digits(monkeypatch, painter, most):
     whole = painter(GAPPY.loci(), ONE)
-    for name, value in {"PROBE": 19, "TILE": 7, "TASK_PRODUCTS": 1}.items():
-        monkeypatch.setattr(locuswise, name, value)
+    monkeypatch.setattr(locuswise, "MEASURED", 19)
+    monkeypatch.setattr(locuswise, "MOST_IN_BLOCKS", most)
+    for name, value in {"TILE": 7, "TASK_PRODUCTS": 1}.items():
+        monkeypatch.setattr(tasks, name, value)
     small = {"FACTOR_ROWS": 9, "SINGLE_PRECISION_FROM": 1, "SPARSE_FROM": 1, "SPARSE_SHARE": 0.3}
     for name, value in small.items():
         monkeypatch.setattr(products, name, value)
     tiled = painter(GAPPY.loci(), ONE)
     assert np.allclose(tiled.counts, whole.counts, rtol=1e-5)
-    assert np.array_equal(tiled.missingness, whole.missingness)
+    assert (tiled.blocks and len(tiled.blocks.names)) == {19: None, 20: 10}[most]
     assert tiled.c == pytest.approx(whole.c, rel=0.2)
 
 
@@ -80,8 +81,7 @@ def test_tiles_sparse_rows_and_single_precision_change_only_the_last_digits(monk
 def test_threads_change_no_byte(painter):
     loci = simulate(Design((520,), loci=1500, missing=0.1), seed=1).loci()
     first = painter(loci, ONE)
-    with threadpool_limits(3):
-        second = painter(loci, Runtime(threads=3))
+    second = painter(loci, Runtime(threads=3))
     assert (first.counts.tobytes(), first.c) == (second.counts.tobytes(), second.c)
 
 
@@ -108,16 +108,54 @@ def test_a_private_allele_is_not_copied_from_the_missing():
     assert np.allclose(counts, by_definition(calls, nearest, False))
 
 
-def test_blank_and_nearly_blank_samples_are_set_aside(capsys):
-    calls = GAPPY.calls.copy()
-    calls[:, 3] = calls[20:, 5] = -1
-    loci = GAPPY._replace(calls=calls).loci()
-    painted = paint_rad(loci, Runtime(threads=1, quiet=False))
-    assert list(painted.set_aside) == ["s3", "s5"]
-    assert "Set aside s3: typed at 0 loci" in capsys.readouterr().err
-    assert np.array_equal(painted.counts, paint_rad(loci.select(painted.names), ONE).counts)
-    kept = np.delete(calls, [3, 5], axis=1)
-    assert np.allclose(painted.missingness, (kept[:, :, 0] < 0).mean(axis=0), atol=0.03)
+@pytest.mark.parametrize("painter", [paint_rad, paint_unlinked])
+def test_blocks_add_up_to_the_counts(painter):
+    painted = painter(GAPPY.loci(), ONE)
+    assert np.allclose(painted.blocks.among(np.arange(20)).sum(axis=0), painted.counts, rtol=1e-5)
+    assert painted.copying_model.kind == painted.details["model"]
+
+
+def test_a_block_is_the_painting_of_its_own_loci():
+    sample = simulate(Design((10,), loci=1500), seed=1)
+    blocks = paint_unlinked(sample.loci(), ONE).blocks
+    stop = int(blocks.names[0].split()[-1])
+    alone = paint_unlinked(sample._replace(calls=sample.calls[:stop]).loci(), ONE)
+    assert np.allclose(blocks.among(np.arange(10))[0], alone.counts, rtol=1e-5)
+
+
+@pytest.mark.parametrize("painter", [paint_rad, paint_unlinked])
+@pytest.mark.parametrize("recipient", [0, 3, 12, 19])
+def test_groups_are_copied_like_their_members_less_one(painter, recipient):
+    sample = simulate(Design((10, 10), 0.1, loci=300, snps=3), seed=1)
+    groups = {"a": [0, 2, 4, 6], "b": [10, 12, 14], "c": [18]}
+    panel = DonorPanel({f"s{i}": name for name, members in groups.items() for i in members})
+    painted = painter(sample.loci(), ONE, panel=panel)
+    kept = []
+    for members in groups.values():
+        turn = members[recipient % len(members)] if len(members) > 1 else None
+        kept.append([i for i in members if i != (recipient if recipient in members else turn)])
+    calls = sample.calls[:, [recipient, *np.concatenate(kept)]]
+    if painter is paint_rad:
+        calls = calls[np.ptp(sample.calls, axis=(1, 2)) > 0]
+        row = by_definition(calls, nearest, True)[0]
+    else:
+        row = 2 * by_definition(calls, lambda a, b: 0.001 + 0.998 * (a == b), True)[0]
+    assert painted.donors == ("a", "b", "c")
+    assert np.allclose(painted.counts[recipient], np.add.reduceat(row, [1, 4, 6]))
+    assert np.allclose(painted.blocks.rows(np.arange(20)).sum(axis=0), painted.counts, rtol=1e-5)
+
+
+@pytest.mark.parametrize("painter", [paint_rad, paint_unlinked])
+def test_neither_donating_nor_gaps_move_a_profile(painter):
+    design = Design((24, 24), 0.05, loci=3000, missing=0.1, batch_missing=0.4)
+    sample = simulate(design, seed=1)
+    donor = np.arange(48) % 3 == 0
+    panel = DonorPanel({f"s{i}": str(sample.truth[i]) for i in np.flatnonzero(donor)})
+    counts = painter(sample.loci(), ONE, panel=panel).counts
+    own = counts[np.arange(48), sample.truth] / counts.sum(axis=1)
+    gappy = (sample.calls[:, :, 0] < 0).mean(axis=0) > 0.25
+    for side in (donor, gappy):  # a donor's lack of itself would take 0.03 from its share
+        assert own[side].mean() == pytest.approx(own[~side].mean(), abs=0.004)
 
 
 def test_unused_loci_are_counted():
@@ -177,7 +215,7 @@ def test_every_layout_gives_the_reference_counts(shared, layout):
 
 def test_complete_data_give_radpainters_counts(shared):
     folder = shared / "data/rad/simulated"
-    painted = paint_rad(read_rad([folder / "clean.matrix.tsv"]), ONE)
+    painted = paint([folder / "clean.matrix.tsv"], PaintOptions(), ONE)
     expected = read_matrix(folder / "clean.radpainter_chunks.out")
     assert np.allclose(painted.counts, expected.counts, rtol=1e-5, atol=0)
 

@@ -12,7 +12,7 @@ from finedeme.execution.runtime import Runtime
 from finedeme.io.genotypes.haplotypes import Haplotypes
 from finedeme.io.text.matrix import read_matrix
 from finedeme.options.painting import PaintOptions
-from finedeme.painting.linked import pieces, shards
+from finedeme.painting.linked import pieces
 from finedeme.painting.linked.shards import merge_shards, write_shard
 from finedeme.simulation import simulate, write_vcf
 
@@ -28,6 +28,8 @@ def same_bytes(first, second):
         (first.names, first.c, first.details) == (second.names, second.c, second.details)
         and np.array_equal(first.counts, second.counts)
         and np.array_equal(first.lengths, second.lengths)
+        and np.array_equal(first.blocks.values, second.blocks.values)
+        and np.array_equal(first.blocks.columns, second.blocks.columns)
     )
 
 
@@ -126,7 +128,6 @@ def test_the_fit_ignores_invariant_sites_outliers_and_the_maps_scale(demes):
     assert run([padded]).details["ne"] == pytest.approx(usual["ne"], rel=0.02)
     scaled = run([replace(data, centimorgans=10 * data.centimorgans)]).details
     assert scaled["ne"] == pytest.approx(usual["ne"] / 10, rel=0.02)
-    assert scaled["region_chunks"] == usual["region_chunks"]
     alleles = data.alleles.copy()
     alleles[:4] = np.random.default_rng(0).integers(2, size=(4, 800))
     assert run([replace(data, alleles=alleles)]).details["ne"] < 1.3 * usual["ne"]
@@ -159,9 +160,7 @@ def test_c_does_not_shrink_when_pairs_share_few_chunks():
     data = simulate(1, 300, 1, 600, megabases=2, drift=0).chromosomes
     result = run(data)
     assert result.counts.mean() < 0.3
-    assert result.c > 2 * result.details["c_by_pairs"]
-    given = run(data, region_chunks=result.details["region_chunks"])
-    assert given.c == result.details["c_by_pairs"]
+    assert result.c > 2 * run(data, region_chunks=1).c
 
 
 def test_a_poorly_typed_batch_is_painted_like_the_rest():
@@ -246,9 +245,14 @@ def test_a_donor_panel(demes, tmp_path):
     columns = np.where(owners % 2, -1, owners // 20)
     morgans = np.diff(data.centimorgans) / 100
     counts = textbook.paint(data.alleles.T, morgans, owners, 1000, 1e-3, columns=columns)[0]
+    raw = paint_recipients([data], PaintOptions(donors=groups, **FIXED), Runtime(1))
+    np.testing.assert_allclose(raw.totals.counts, counts, rtol=2e-5)
     result = run([data], donors=tmp_path / "donors.csv", **FIXED)
     assert (result.names, result.donors) == (demes.names, ("deme0", "deme1"))
-    np.testing.assert_allclose(result.counts, counts, rtol=2e-5)
+    for recipient, barred in {3: [6, 26], 4: [28], 22: [4]}.items():
+        fewer = np.where(np.isin(owners, barred), -1, columns)
+        counts = textbook.paint(data.alleles.T, morgans, owners, 1000, 1e-3, columns=fewer)[0]
+        np.testing.assert_allclose(result.counts[recipient], counts[recipient], rtol=2e-5)
     assert same_bytes(result, run([data], donors=groups, **FIXED))
 
     (tmp_path / "ids").write_text("".join(f"{n} {groups.get(n, 'new')} 1\n" for n in demes.names))
@@ -287,7 +291,7 @@ def test_an_interrupted_painting_resumes(gappy, tmp_path, monkeypatch, saves):
     class Dying(Runtime):
         def save(self, name, arrays):
             super().save(name, arrays)
-            if arrays["done"] == saves:
+            if arrays[0] == saves:
                 raise KeyboardInterrupt
 
     monkeypatch.setattr(pieces, "SAVE_SECONDS", 0)
@@ -315,7 +319,7 @@ def test_shards_merge_to_the_same_bytes(gappy, tmp_path, count):
     assert np.array_equal(merged.missingness, gappy[1].missingness)
 
 
-def test_faulty_shards_are_named(demes, gappy, tmp_path, monkeypatch):
+def test_faulty_shards_are_named(demes, gappy, tmp_path):
     one, two, three = (written(tmp_path, demes.chromosomes, number, 3) for number in (1, 2, 3))
     cut = tmp_path / "cut.npz"
     cut.write_bytes(three.read_bytes()[:-200])
@@ -331,6 +335,3 @@ def test_faulty_shards_are_named(demes, gappy, tmp_path, monkeypatch):
     for cause, paths in cases.items():
         with pytest.raises(InputError, match=cause):
             merge_shards(paths)
-    monkeypatch.setattr(shards, "FORMAT_VERSION", 0)
-    with pytest.raises(InputError, match="format 1"):
-        merge_shards([one, two, three])

@@ -17,7 +17,7 @@ class Painting(Options):
     )
     region_chunks: float | None = option(
         None,
-        "Chunks in each region that c is estimated from.  [default: chosen from the data]",
+        "Estimate c as ChromoPainter does, from regions of this many chunks.",
         above=0,
     )
 

@@ -11,27 +11,22 @@ from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
 from finedeme.io.study import Study
 from finedeme.options.painting import PaintOptions
+from finedeme.painting.donors import of_recipients
 from finedeme.painting.linked.plan import make_plan
 from finedeme.painting.linked.shards import Shard, to_coancestry
-from finedeme.painting.linked.vectors import LANES
-from finedeme.painting.locuswise.rad import paint_rad
-from finedeme.painting.locuswise.unlinked import paint_unlinked
+from finedeme.painting.linked.vectors import BATCH
+from finedeme.painting.locuswise.loci import paint_rad, paint_unlinked
 
 
 def paint(study: Study, quality: Quality, options: PaintOptions, runtime: Runtime) -> Coancestry:
     """The coancestry of checked genotypes or RAD loci, under the model that suits them."""
     if study.model == "linked":
         return to_coancestry(paint_shard(study, quality, options, runtime, (1, 1)))
-    if options.donors is not None:
-        raise InputError(f"--donors needs the linked model, but {study.reason}")
     if study.model == "rad":
-        result = paint_rad(study.loci(), runtime)
+        result = paint_rad(study.loci(), runtime, study.panel)
     else:
-        result = paint_unlinked(study.loci(), runtime, options.mu)
-    set_aside = quality.set_aside | result.set_aside
-    return replace(
-        result, quality=replace(quality, set_aside=set_aside, measures=result.quality.measures)
-    )
+        result = paint_unlinked(study.loci(), runtime, options.mu, study.panel)
+    return replace(result, quality=of_recipients(quality, study.names, result.names))
 
 
 def paint_shard(
@@ -45,10 +40,10 @@ def paint_shard(
         raise InputError(f"--shard is for the linked model, but {study.reason}; paint it whole")
     plan = make_plan(study.genotypes, study.tracks, study.panel, options, runtime)
     recipients = plan.genome.design.recipients
-    runs = -(-len(recipients) // LANES)
-    start, stop = (LANES * (runs * edge // count) for edge in (number - 1, number))
-    painted = plan.paint(recipients[start:stop], quality.set_aside, runtime)
-    return replace(painted, related=quality.related, number=number, count=count)
+    runs = -(-len(recipients) // BATCH)
+    start, stop = (BATCH * (runs * edge // count) for edge in (number - 1, number))
+    painted = plan.paint(recipients[start:stop], quality, runtime)
+    return replace(painted, number=number, count=count)
 
 
 def paint_recipients(
@@ -75,4 +70,4 @@ def paint_recipients(
         if unknown := set(recipients) - set(names):
             raise InputError(f"the recipient {min(unknown)!r} is not a sample")
         chosen = np.flatnonzero(np.isin(names, recipients))
-    return plan.paint(chosen, {}, runtime)
+    return plan.paint(chosen, Quality(), runtime)

@@ -1,16 +1,17 @@
 """The linked copying model on one chromosome: recipients against a folded panel of donors."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from finedeme.data.arrays import Floats, Ints
+from finedeme.data.arrays import Bools, Floats, Ints
+from finedeme.painting.donors import left_out
 from finedeme.painting.linked import kernels
 from finedeme.painting.linked.folding import SIZE, SLOT, START, STOP, Forest
-from finedeme.painting.linked.regions import Totals
-from finedeme.painting.linked.vectors import LANES, lane_rows
+from finedeme.painting.linked.vectors import BATCH, batch_rows
 
 Result = TypeVar("Result")
 
@@ -34,6 +35,17 @@ class Panel(NamedTuple):
     """The column that each counts toward."""
     width: int
     """The number of columns."""
+    balanced: bool = False
+    """Whether every recipient goes without the samples that `left_out` names."""
+    cuts: tuple[int, ...] = ()
+    """The sites at which the blocks after the first begin. Each begins a root."""
+
+
+class Painted(NamedTuple):
+    """Blocks x columns x lanes."""
+
+    counts: Floats
+    lengths: Floats
 
 
 class OutOfRange(ArithmeticError):
@@ -41,7 +53,7 @@ class OutOfRange(ArithmeticError):
 
 
 class Sweep:
-    """One thread's memory for painting LANES haplotypes at a time, in one precision."""
+    """One thread's memory for painting BATCH haplotypes at a time, in one precision."""
 
     def __init__(self, panel: Panel, dtype: Any) -> None:
         self.panel, self.forest, self.dtype = panel, panel.forest, dtype
@@ -49,23 +61,27 @@ class Sweep:
         self.donors = donors = len(panel.owners)
         width = panel.width
         rows = np.arange(len(roots)) * donors + 2 * nodes[roots, START]
-        segment = rows // max(SEGMENT_BYTES // (LANES * 4), 32 * donors)
+        segment = rows // max(SEGMENT_BYTES // (BATCH * 4), 32 * donors)
         cuts = [0, *(np.flatnonzero(np.diff(segment)) + 1).tolist(), len(roots)]
         self.segments = list(pairwise(cuts))
+        self.block_starts = [0, *np.searchsorted(nodes[roots, START], panel.cuts).tolist()]
         self.batch = kernels.Batch(
-            alleles=np.empty((nodes[-1, STOP], LANES), np.int8),
-            state=lane_rows(6, dtype),
-            table=lane_rows(kernels.BACKWARD_ROWS * (nodes[:, SLOT] + nodes[:, SIZE]).max(), dtype),
-            forward=lane_rows((np.diff(cuts).max() + 1) * donors, dtype),
-            scales=lane_rows(2 * max(self.sites(*span) for span in self.segments), dtype),
-            backward=lane_rows(donors, dtype),
-            counts=lane_rows(width, dtype),
-            lengths=lane_rows(width, dtype),
+            alleles=np.empty((nodes[-1, STOP], BATCH), np.int8),
+            barred=np.empty(donors, f"<u{BATCH // 8}"),
+            state=batch_rows(5, dtype),
+            table=batch_rows(
+                kernels.BACKWARD_ROWS * (nodes[:, SLOT] + nodes[:, SIZE]).max(), dtype
+            ),
+            forward=batch_rows((np.diff(cuts).max() + 1) * donors, dtype),
+            scales=batch_rows(2 * max(self.sites(*span) for span in self.segments), dtype),
+            backward=batch_rows(donors, dtype),
+            counts=batch_rows(width, dtype),
+            lengths=batch_rows(width, dtype),
         )
         self.regions = kernels.Regions(
-            np.zeros((LANES, width)),
-            np.zeros((LANES, width)),
-            np.zeros(LANES),
+            np.zeros((BATCH, width)),
+            np.zeros((BATCH, width)),
+            np.zeros(BATCH),
             np.zeros(4 * donors),
             np.zeros(width),
         )
@@ -82,21 +98,28 @@ class Sweep:
             jump=np.maximum(-np.expm1(-rate), LEAST_JUMP).astype(self.dtype),
             stay=np.exp(-rate).astype(self.dtype),
             edges=np.concatenate([[0], places[:-1] + gaps / 2, places[-1:]]),
-            owners=self.panel.owners.astype(self.dtype),
             columns=self.panel.columns.astype(np.uint32),
             mu=float(mu),
             region=float(self.dtype(region - 1e-7)),
         )
 
     def set_recipients(self, alleles: Ints, owners: Ints) -> None:
-        """Sites x at most LANES haplotypes, and their samples. Spare lanes repeat the last."""
+        """Sites x at most BATCH haplotypes, and their samples. Spare lanes repeat the last."""
         self.batch.alleles[:, : len(owners)] = alleles
         self.batch.alleles[:, len(owners) :] = alleles[:, -1:]
-        lanes = owners[np.minimum(np.arange(LANES), len(owners) - 1)]
-        own = np.searchsorted(self.panel.owners, [lanes, lanes + 1])
-        self.batch.state[kernels.OWNER] = lanes
-        self.batch.state[kernels.PRIOR] = 1 / (self.donors - own[1] + own[0])
-        self.batch.state[kernels.OPEN] = np.where(np.arange(LANES) < len(owners), 0, -np.inf)
+        lanes = owners[np.minimum(np.arange(BATCH), len(owners) - 1)]
+        panel = self.panel
+        barred = lanes[:, None]
+        if panel.balanced:
+            barred = left_out(lanes, panel.owners, panel.columns, panel.width)[:, panel.columns]
+        self.bar((barred == panel.owners).T)
+        self.batch.state[kernels.OPEN] = np.where(np.arange(BATCH) < len(owners), 0, -np.inf)
+
+    def bar(self, barred: Bools) -> None:
+        """Donors x BATCH: those that each recipient may not copy."""
+        self.allowed = ~barred
+        self.batch.barred.view(np.uint8)[:] = np.packbits(barred, bitorder="little")
+        self.batch.state[kernels.PRIOR] = 1 / self.allowed.sum(axis=0)
 
     def forwards(self) -> Iterator[tuple[int, int]]:
         """Run the forward pass, pausing after each segment."""
@@ -112,7 +135,7 @@ class Sweep:
         """The segments from last to first, each ready for the caller to run `backward` on."""
         batch, donors = self.batch, self.donors
         starts = [batch.forward[:donors].copy() for _ in self.forwards()]
-        np.not_equal(self.model.owners[:, None], batch.state[kernels.OWNER], out=batch.backward)
+        batch.backward[:] = self.allowed
         batch.state[kernels.RESCALE :] = 1
         for array in (batch.counts, batch.lengths, *self.regions):
             array[:] = 0
@@ -126,7 +149,7 @@ class Sweep:
             raise OutOfRange
 
     def log_likelihood(self) -> Floats:
-        total = np.zeros(LANES)
+        total = np.zeros(BATCH)
         for span in self.forwards():
             scales = self.batch.scales[: 2 * self.sites(*span) : 2]
             with np.errstate(all="ignore"):
@@ -135,18 +158,23 @@ class Sweep:
             raise OutOfRange
         return total
 
-    def paint(self) -> Totals:
-        """A row for each lane."""
-        batch, regions = self.batch, self.regions
-        lengths = np.zeros(regions.sums.shape)
+    def paint(self) -> Painted:
+        """The chunks of closed regions are left in `regions`, and are not among those returned."""
+        batch, starts = self.batch, self.block_starts
+        counts, lengths = np.zeros((2, len(starts), *batch.counts.shape), self.dtype)
         for begin, end in self.backwards():
-            kernels.backward(self.forest, self.model, batch, regions, begin, begin, end)
-            lengths += batch.lengths.T
-            batch.lengths[:] = 0
-        counts = np.maximum(regions.sums + batch.counts.T, 0)
-        if not np.isfinite(counts.sum() + lengths.sum()):
+            edges = [end, *(start for start in starts[::-1] if begin < start < end), begin]
+            for stop, start in pairwise(edges):
+                kernels.backward(self.forest, self.model, batch, self.regions, begin, start, stop)
+                block = bisect_right(starts, start) - 1
+                lengths[block] += batch.lengths
+                batch.lengths[:] = 0
+                if not start or np.isinf(self.model.region):  # a region runs on across blocks
+                    counts[block] += batch.counts
+                    batch.counts[:] = 0
+        if not np.isfinite(counts.sum() + lengths.sum() + self.regions.sums.sum()):
             raise OutOfRange
-        return Totals(counts, lengths, regions.sums, regions.squares, regions.closed)
+        return Painted(counts, lengths)
 
 
 class Painter:
@@ -160,7 +188,7 @@ class Painter:
     def run(
         self, job: Callable[[Sweep], Result], alleles: Ints, owners: Ints, *model: float
     ) -> Result:
-        """`job` on at most LANES recipients, under Ne, mu and perhaps the size of a region."""
+        """`job` on at most BATCH recipients, under Ne, mu and perhaps the size of a region."""
         try:
             return job(self._prepare(np.float32, alleles, owners, model))
         except OutOfRange:
@@ -178,4 +206,4 @@ class Painter:
 
 
 def batches(count: int) -> Iterator[slice]:
-    return (slice(start, min(start + LANES, count)) for start in range(0, count, LANES))
+    return (slice(start, min(start + BATCH, count)) for start in range(0, count, BATCH))

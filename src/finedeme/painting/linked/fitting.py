@@ -9,11 +9,11 @@ from finedeme.data.arrays import Bools, Floats, Ints
 from finedeme.errors import InputError
 from finedeme.painting.linked.copying import Painter, Sweep, batches
 from finedeme.painting.linked.genome import Genome, end_to_end
-from finedeme.painting.linked.vectors import LANES
 
 MU_RANGE = (1e-5, 0.2)
 """On clean data the likelihood rises all the way to a mu of 0."""
-RECIPIENTS = 2 * LANES
+RECIPIENTS = 32
+"""Haplotypes."""
 WINDOWS = 8
 SITES = (4_000, 24_000)
 CELLS_PER_SITE = 6_000
@@ -71,7 +71,7 @@ def fit_parameters(genome: Genome, ne: float | None, mu: float | None) -> Fit:
         # Rounded, so that processors whose last digits differ agree on the model.
         fitted_ne, fitted_mu = (float(f"{value:.3g}") for value in np.exp(best))
         ne, mu = ne or fitted_ne, mu or fitted_mu
-    chunks = sample.each(lambda sweep: sweep.paint().counts.sum(axis=1), ne, mu)
+    chunks = sample.each(lambda sweep: sweep.paint().counts.sum(axis=(0, 1), dtype=float), ne, mu)
     jumps = float(np.mean(chunks)) - 1 - np.sum(~linked)
     return Fit(ne, mu, float(max(jumps, 0) / max(linked.sum(), 1)) if linked.any() else 0.0)
 

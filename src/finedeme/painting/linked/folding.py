@@ -6,6 +6,7 @@ its groups is a pair of theirs. Joining stops where it would no longer save work
 row of roots along the chromosome.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -39,8 +40,11 @@ class Forest(NamedTuple):
     """Roots x donors: each donor's group."""
 
 
-def fold(alleles: Ints) -> Forest:
-    """Fold sites x donors. Groups are numbered as they first appear, so allele codes are moot."""
+def fold(alleles: Ints, cuts: Sequence[int] = ()) -> Forest:
+    """Fold sites x donors, with a root starting at each of the sites `cuts`.
+
+    Groups are numbered as they first appear, so allele codes are moot.
+    """
     sites, donors = alleles.shape
     limit = min(int(ROOT_SHARE * donors), np.iinfo(np.uint16).max)
     nodes = np.full((2 * sites, 8), -1, np.int64)
@@ -48,17 +52,18 @@ def fold(alleles: Ints) -> Forest:
     groups = np.empty((len(waiting) + 1, donors), np.uint32)
     table = np.empty(1 << (4 * donors + 256).bit_length(), np.int64)
     pairs = np.empty((donors, 2), np.uint16)
+    more_parts = np.empty((max(1 << 20, 4 * len(waiting) * donors), 2), np.uint16)
+    more_labels = np.empty((max(4 * len(waiting), (1 << 21) // donors), donors), np.uint16)
     parts, labels = [], []
     state = np.zeros(4, np.int64)
     alleles = np.ascontiguousarray(alleles, np.int8)
-    while state[0] < sites or state[2]:
-        more_parts = np.empty((max(1 << 20, 4 * len(waiting) * donors), 2), np.uint16)
-        more_labels = np.empty((max(4 * len(waiting), (1 << 21) // donors), donors), np.uint16)
+    while state[0] < sites:
+        reach = alleles[: next((cut for cut in cuts if cut > state[0]), sites)]
         used, rooted = _grow(
-            alleles, limit, nodes, waiting, groups, table, pairs, more_parts, more_labels, state
+            reach, limit, nodes, waiting, groups, table, pairs, more_parts, more_labels, state
         )
-        parts.append(more_parts[:used])
-        labels.append(more_labels[:rooted])
+        parts.append(more_parts[:used].copy())
+        labels.append(more_labels[:rooted].copy())
     nodes = nodes[: state[1]]
     roots = np.flatnonzero(nodes[:, PARENT] < 0)
     walk = np.empty(4 * sites - 3 * len(roots), np.int64)
@@ -96,9 +101,9 @@ def _grow(
     """
     sites, donors = alleles.shape
     site, count, depth, earlier = state[0], state[1], state[2], state[3]
-    room = len(waiting)
+    deepest = len(waiting)
     used = rooted = 0
-    while site < sites and used + room * donors < len(parts) and rooted + room < len(labels):
+    while site < sites and used + deepest * donors < len(parts) and rooted + deepest < len(labels):
         left, start = -1, site
         size = _split_by_allele(alleles[site], groups[depth], table, pairs)
         site += 1
@@ -116,9 +121,9 @@ def _grow(
                 break
             left = waiting[depth - 2]
             start = nodes[left, START]
-            if nodes[left, SIZE] > BALANCE * size and site < sites and depth < room:
+            if nodes[left, SIZE] > BALANCE * size and site < sites and depth < deepest:
                 break
-            joined = groups[room]
+            joined = groups[deepest]
             size = _pair_up(
                 groups[depth - 2], groups[depth - 1], nodes[left, SIZE], size, joined, table, pairs
             )

@@ -1,4 +1,4 @@
-"""What the linked painter works on: stretches of genome, and who is painted from whom."""
+"""What the linked painter works on: stretches of genome, and their panels of donors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,44 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from finedeme.data.arrays import Floats, Ints
-from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime, Shared
 from finedeme.io.genotypes.store import Chromosome, Genotypes
-from finedeme.io.text.donors import DonorPanel
+from finedeme.painting.donors import Design
 from finedeme.painting.linked.copying import Panel
 from finedeme.painting.linked.folding import Forest, fold
 
-MIN_SAMPLES = 3
 MANY_CHROMOSOMES = 100
-"""More than this are taken for contigs, and painted in runs with a break between each two."""
-RUN_SITES = 20_000
-
-
-class Design(NamedTuple):
-    recipients: Ints
-    """Samples, in order."""
-    columns: Ints
-    """For each sample, the column that it donates to; -1 if it is no donor."""
-    groups: tuple[str, ...] | None
-    """The columns' names, unless they are the samples themselves."""
-
-    @classmethod
-    def of(cls, names: Sequence[str], panel: DonorPanel | None) -> "Design":
-        everyone = np.arange(len(names))
-        if panel is None:
-            return cls(everyone, everyone, None)
-        present = set(names)
-        groups = tuple(dict.fromkeys(g for name, g in panel.groups.items() if name in present))
-        number = {group: column for column, group in enumerate(groups)}
-        columns = np.array([number[panel.groups[n]] if n in panel.groups else -1 for n in names])
-        wanted = [panel.recipients is None or name in panel.recipients for name in names]
-        if np.sum(columns >= 0) < 2 or not any(wanted):
-            raise InputError("a donor panel needs at least two donors and one recipient")
-        return cls(everyone[wanted], columns, groups)
-
-    @property
-    def width(self) -> int:
-        return len(self.groups or self.columns)
+"""More than this are taken for contigs, which ChromoPainter's regions run across."""
+SHORT = 1 / 32
+"""A chromosome with a smaller share of the sites is painted in a run with its neighbours."""
 
 
 class Stretch(NamedTuple):
@@ -88,37 +60,43 @@ class Genome:
             start = stop
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def panel(self, alleles: Ints, owners: Ints, morgans: Floats) -> Panel:
-        """Where ploidy is mixed, every donor gives as many haplotypes as the least has.
+    def donors(self, owners: Ints) -> Ints:
+        """The haplotypes that are copied. Where ploidy is mixed, every donor gives equally many.
 
         Otherwise males would donate less on X than females, and be told apart from them.
         """
         columns = self.design.columns[owners]
         copy = np.arange(len(owners)) - np.searchsorted(owners, owners)
         least = np.bincount(owners)[self.design.columns >= 0].min()
-        donors = np.flatnonzero((columns >= 0) & (copy < least))
+        return np.flatnonzero((columns >= 0) & (copy < least))
+
+    def panel(
+        self, alleles: Ints, owners: Ints, morgans: Floats, cuts: tuple[int, ...] = ()
+    ) -> Panel:
+        donors, design = self.donors(owners), self.design
         if len(donors) < len(owners):
             alleles = alleles.take(donors, axis=1)
-        return Panel(fold(alleles), morgans, owners[donors], columns[donors], self.design.width)
+        forest, samples = fold(alleles, cuts), owners[donors]
+        return Panel(
+            forest, morgans, samples, design.columns[samples], design.width, design.balanced, cuts
+        )
 
 
 def stretches_of(
-    chromosomes: Sequence[Chromosome], morgans: Sequence[Floats]
+    chromosomes: Sequence[Chromosome], morgans: Sequence[Floats], regions: bool = False
 ) -> tuple[Stretch, ...]:
+    """Short chromosomes are joined, with a break between each two, unless that moves `regions`."""
+    sizes = np.array([len(chromosome.positions) for chromosome in chromosomes])
+    short = 0 if regions and len(sizes) <= MANY_CHROMOSOMES else SHORT * sizes.sum()
     runs: list[list[int]] = []
-    sites = 0
+    sites, remaining = 0, sizes.sum()
     for index, chromosome in enumerate(chromosomes):
-        sites += len(chromosome.positions)
-        if (
-            len(chromosomes) > MANY_CHROMOSOMES
-            and runs
-            and sites <= RUN_SITES
-            and np.array_equal(chromosome.ploidy, chromosomes[index - 1].ploidy)
-        ):
-            runs[-1].append(index)
-        else:
-            runs.append([index])
-            sites = len(chromosome.positions)
+        alike = runs and np.array_equal(chromosome.ploidy, chromosomes[index - 1].ploidy)
+        if not (alike and min(sites, remaining) < short):
+            runs.append([])
+            sites = 0
+        runs[-1].append(index)
+        sites, remaining = sites + sizes[index], remaining - sizes[index]
     return tuple(
         Stretch(tuple(chromosomes[i] for i in run), end_to_end([morgans[i] for i in run]))
         for run in runs
@@ -135,7 +113,7 @@ class SharedPanel(NamedTuple):
 
     forest: tuple[Shared, ...]
     rest: tuple[Shared, ...]
-    width: int
+    settings: tuple[int, bool, tuple[int, ...]]
 
     @classmethod
     def of(cls, panel: Panel, runtime: Runtime) -> "SharedPanel":
@@ -143,9 +121,11 @@ class SharedPanel(NamedTuple):
         return cls(
             tuple(runtime.share("forest", array) for array in panel.forest),
             tuple(runtime.share("panel", array) for array in rest),
-            panel.width,
+            (panel.width, panel.balanced, panel.cuts),
         )
 
     def get(self) -> Panel:
         morgans, owners, columns = (array.get() for array in self.rest)
-        return Panel(Forest(*(a.get() for a in self.forest)), morgans, owners, columns, self.width)
+        return Panel(
+            Forest(*(a.get() for a in self.forest)), morgans, owners, columns, *self.settings
+        )

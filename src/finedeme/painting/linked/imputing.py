@@ -15,9 +15,9 @@ from finedeme.painting.linked.folding import apart
 from finedeme.painting.linked.genome import Genome, SharedPanel
 from finedeme.painting.linked.imputing_kernels import SUMS, impute
 from finedeme.painting.linked.kernels import BACKWARD_ROWS
-from finedeme.painting.linked.vectors import LANES, lane_rows
+from finedeme.painting.linked.vectors import BATCH, batch_rows
 
-HAPLOTYPES_AT_ONCE = 8 * LANES
+HAPLOTYPES_AT_ONCE = 8 * BATCH
 
 
 class _Task(NamedTuple):
@@ -55,7 +55,7 @@ def _fill_some(task: _Task) -> Ints:
 
 def _fill_batch(sweep: Sweep) -> Ints:
     batch = sweep.batch
-    sums = lane_rows(SUMS * len(batch.table) // BACKWARD_ROWS, sweep.dtype)
+    sums = batch_rows(SUMS * len(batch.table) // BACKWARD_ROWS, sweep.dtype)
     alleles = batch.alleles.copy()
     for begin, end in sweep.backwards():
         impute(sweep.forest, sweep.model, batch, sweep.regions, begin, end, sums, alleles)

@@ -10,7 +10,6 @@ from finedeme.data.arrays import Array
 from finedeme.painting.linked.folding import FIRST, LEFT, SIZE, SLOT, START, Forest
 from finedeme.painting.linked.kernels import (
     BACKWARD_ROWS,
-    OWNER,
     RESCALE,
     A,
     Batch,
@@ -23,11 +22,12 @@ from finedeme.painting.linked.kernels import (
     inner,
 )
 from finedeme.painting.linked.vectors import (
-    LANES,
+    BATCH,
     filled,
     flush_denormals,
     if_equal,
     if_less,
+    if_set,
     numbers,
     restore_mode,
     vectors,
@@ -47,7 +47,7 @@ def impute(
     No two nodes of one root may share a SLOT.
     """
     mode = flush_denormals()
-    nodes, donors = forest.nodes, len(model.owners)
+    nodes, donors = forest.nodes, len(batch.barred)
     state, values = vectors(batch.state, 0), vectors(batch.backward, 0)
     for index in range(end - 1, begin - 1, -1):
         root, labels = forest.roots[index], numbers(forest.labels, index * donors)
@@ -59,7 +59,7 @@ def impute(
             top[row + BOTH] += f * b
             top[row + FORWARD] += f
             top[row + BACKWARD] += b
-            top[row + NUMBER] += if_equal(state[OWNER], model.owners[donor], 0, 1)
+            top[row + NUMBER] += if_set(top, batch.barred[donor], 0, 1)
         backward(forest, model, batch, regions, begin, index, index + 1)
 
         for number in range(root, forest.roots[index - 1] if index else -1, -1):
@@ -69,7 +69,7 @@ def impute(
             if node[LEFT] < 0:
                 site, leaf = node[START], vectors(batch.table, BACKWARD_ROWS * node[SLOT])
                 here[0] = _likeliest(here, size, parts, leaf)
-                for lane in range(LANES):
+                for lane in range(BATCH):
                     if alleles[site, lane] < 0:
                         alleles[site, lane] = sums[SUMS * node[SLOT], lane]
                 continue

@@ -13,7 +13,7 @@ A node's coefficients follow from its children's. A leaf's need only each allele
 the roots. No term is negative, so nothing cancels, however small a result is.
 
 A group has a few rows in the scratch table: first its mass and number, later its coefficients.
-A group of only a recipient's own haplotypes may overflow in that lane; it is masked, never used.
+A group of only barred donors may overflow in that lane; it is masked, never used.
 """
 
 from typing import Any, NamedTuple
@@ -36,12 +36,13 @@ from finedeme.painting.linked.folding import (
     Forest,
 )
 from finedeme.painting.linked.vectors import (
-    LANES,
+    BATCH,
     any_at_least,
     filled,
     flush_denormals,
     if_equal,
     if_less,
+    if_set,
     load_bytes,
     numbers,
     restore_mode,
@@ -52,7 +53,7 @@ MASS, NUMBER = 0, 1
 A, C, Q, K, X, Y, Z = range(7)
 FORWARD_ROWS, BACKWARD_ROWS = 2, 7
 # Rows of `Batch.state`.
-OWNER, PRIOR, OPEN, RESCALE, BOUND, PEAK = range(6)
+PRIOR, OPEN, RESCALE, BOUND, PEAK = range(5)
 
 # These kernels allocate nothing, so they can do without counting references to arrays.
 entry = compiled(_nrt=False)
@@ -65,8 +66,6 @@ class Model(NamedTuple):
     stay: Array
     edges: Array
     """The cM to the left of each site's share of the chromosome, and then the whole length."""
-    owners: Array
-    """The sample that each donor belongs to."""
     columns: Array
     """The column that each donor counts toward."""
     mu: float
@@ -74,12 +73,14 @@ class Model(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """The work of LANES recipient haplotypes. All but `alleles` come from `lane_rows`."""
+    """The work of BATCH recipient haplotypes. All but the first two come from `batch_rows`."""
 
     alleles: Array
+    barred: Array
+    """For each donor, a bit for each lane that may not copy it."""
     state: Array
-    """The recipient's sample; 1 / its number of donors; the chunks in its open region; the factor
-    that b is due; a bound on b here, and the greatest such bound so far."""
+    """1 / the recipient's number of donors; the chunks in its open region; the factor that b is
+    due; a bound on b here, and the greatest such bound so far."""
     table: Array
     forward: Array
     """Every donor's f at each root's left edge, for one segment of roots."""
@@ -130,14 +131,12 @@ def _hand_across(
 
 
 @inner
-def _enter_root(
-    table: Any, size: int, rows: int, labels: Any, values: Any, owners: Array, owner: Any
-) -> None:
+def _enter_root(table: Any, size: int, rows: int, labels: Any, values: Any, barred: Array) -> None:
     _clear(table, size, rows)
-    for donor in range(len(owners)):
+    for donor in range(len(barred)):
         to = rows * labels[donor]
         table[to + MASS] += values[donor]
-        table[to + NUMBER] += if_equal(owner, owners[donor], 0, 1)
+        table[to + NUMBER] += if_set(table, barred[donor], 0, 1)
 
 
 @inner
@@ -202,14 +201,14 @@ def _join_backward(
 def forward(forest: Forest, model: Model, batch: Batch, begin: int, end: int) -> None:
     """Carry f from the first rows of `batch.forward` across roots `begin` to `end`."""
     mode = flush_denormals()
-    nodes, donors = forest.nodes, len(model.owners)
+    nodes, donors = forest.nodes, len(batch.barred)
     state, table = vectors(batch.state, 0), vectors(batch.table, 0)
-    owner, prior = state[OWNER], state[PRIOR]
+    barred, prior = numbers(batch.barred, 0), state[PRIOR]
     scales = vectors(batch.scales, -2 * nodes[forest.roots[begin], START])
     for index in range(begin, end):
         root, labels = forest.roots[index], numbers(forest.labels, index * donors)
         before = vectors(batch.forward, (index - begin) * donors)
-        _enter_root(table, nodes[root, SIZE], FORWARD_ROWS, labels, before, model.owners, owner)
+        _enter_root(table, nodes[root, SIZE], FORWARD_ROWS, labels, before, batch.barred)
         steps = numbers(forest.walk, nodes[root, STEP])
         for step in range(4 * (nodes[root, STOP] - nodes[root, START]) - 3):
             moment, number = steps[step] & 3, steps[step] >> 2
@@ -239,7 +238,7 @@ def forward(forest: Forest, model: Model, batch: Batch, begin: int, end: int) ->
         for donor in range(donors):
             row = FORWARD_ROWS * labels[donor]
             value = table[row + A] * before[donor] + table[row + C]
-            after[donor] = if_equal(owner, model.owners[donor], 0, value)
+            after[donor] = if_set(table, barred[donor], 0, value)
     restore_mode(mode)
 
 
@@ -271,15 +270,15 @@ def backward(
     `forward` must have last run on a segment that starts at root `base` and holds these.
     """
     mode = flush_denormals()
-    nodes, donors, edges = forest.nodes, len(model.owners), numbers(model.edges, 0)
+    nodes, donors, edges = forest.nodes, len(batch.barred), numbers(model.edges, 0)
     state, table = vectors(batch.state, 0), vectors(batch.table, 0)
-    owner, prior = state[OWNER], state[PRIOR]
+    barred, prior = numbers(batch.barred, 0), state[PRIOR]
     values = vectors(batch.backward, 0)
     counts, lengths = vectors(batch.counts, 0), vectors(batch.lengths, 0)
     scales = vectors(batch.scales, -2 * nodes[forest.roots[base], START])
     for index in range(end - 1, begin - 1, -1):
         root, labels = forest.roots[index], numbers(forest.labels, index * donors)
-        _enter_root(table, nodes[root, SIZE], BACKWARD_ROWS, labels, values, model.owners, owner)
+        _enter_root(table, nodes[root, SIZE], BACKWARD_ROWS, labels, values, batch.barred)
         rescale = state[RESCALE]
         for group in range(nodes[root, SIZE]):
             table[BACKWARD_ROWS * group + MASS] = table[BACKWARD_ROWS * group + MASS] * rescale
@@ -324,12 +323,12 @@ def backward(
         total = filled(table, 0)
         for donor in range(donors):
             row, column = BACKWARD_ROWS * labels[donor], model.columns[donor]
-            f, b, own = before[donor], values[donor] * rescale, filled(table, model.owners[donor])
+            f, b, bits = before[donor], values[donor] * rescale, barred[donor]
             kept = table[row + A] * b
             length = f * (width * kept + table[row + X]) + (table[row + Y] * b + table[row + Z])
-            lengths[column] += if_equal(owner, own, 0, length)
-            counts[column] += if_equal(owner, own, 0, table[row + C] * b + table[row + K])
-            b = values[donor] = if_equal(owner, own, 0, kept + table[row + Q])
+            lengths[column] += if_set(table, bits, 0, length)
+            counts[column] += if_set(table, bits, 0, table[row + C] * b + table[row + K])
+            b = values[donor] = if_set(table, bits, 0, kept + table[row + Q])
             total += f * b
         state[RESCALE] = 1 / total  # 1, but for rounding errors that would otherwise build up
     restore_mode(mode)
@@ -344,14 +343,14 @@ def _close_regions(
     The chunks begun from there to the root's right edge are C b + K, with coefficients that come
     from joining the leaf to each finished node on its right.
     """
-    nodes, donors = forest.nodes, len(model.owners)
-    for lane in range(LANES):
+    nodes, donors = forest.nodes, len(batch.barred)
+    for lane in range(BATCH):
         if not batch.state[OPEN, lane] >= model.region:
             continue
-        table, stride = numbers(batch.table, lane), BACKWARD_ROWS * LANES
+        table, stride = numbers(batch.table, lane), BACKWARD_ROWS * BATCH
         new, old = numbers(regions.partial, 0), numbers(regions.partial, 2 * donors)
         for group in range(nodes[leaf, SIZE]):
-            new[2 * group] = table[stride * (nodes[leaf, SLOT] + group) + LANES * C]
+            new[2 * group] = table[stride * (nodes[leaf, SLOT] + group) + BATCH * C]
             new[2 * group + 1] = 0
         child, node = leaf, nodes[leaf, PARENT]
         while node >= 0:
@@ -363,21 +362,21 @@ def _close_regions(
                 c, k = old[2 * part], old[2 * part + 1]
                 if side == 0:
                     row = stride * (slot + parts[2 * group + 1])
-                    k += c * table[row + LANES * Q] + table[row + LANES * K]
-                    c = c * table[row + LANES * A] + table[row + LANES * C]
+                    k += c * table[row + BATCH * Q] + table[row + BATCH * K]
+                    c = c * table[row + BATCH * A] + table[row + BATCH * C]
                 new[2 * group], new[2 * group + 1] = c, k
             child, node = node, nodes[node, PARENT]
 
         labels, values = numbers(forest.labels, index * donors), numbers(batch.backward, lane)
         pending, counts = numbers(regions.pending, 0), numbers(batch.counts, lane)
-        owner, rescale = batch.state[OWNER, lane], batch.state[RESCALE, lane]
+        rescale = batch.state[RESCALE, lane]
         for donor in range(donors):
-            if model.owners[donor] != owner:
-                group, b = labels[donor], values[LANES * donor] * rescale
+            if not batch.barred[donor] >> lane & 1:
+                group, b = labels[donor], values[BATCH * donor] * rescale
                 pending[model.columns[donor]] += new[2 * group] * b + new[2 * group + 1]
         for column in range(len(regions.pending)):
-            chunks = counts[LANES * column] + pending[column]
-            counts[LANES * column] = -pending[column]  # the root will add these when it ends
+            chunks = counts[BATCH * column] + pending[column]
+            counts[BATCH * column] = -pending[column]  # the root will add these when it ends
             pending[column] = 0
             regions.sums[lane, column] += chunks
             regions.squares[lane, column] += chunks * chunks

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from finedeme.data.arrays import Floats, Ints
+from finedeme.data.quality import Quality
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
 from finedeme.io.genotypes.distances import ASSUMED_RATE, find_distances
@@ -15,34 +16,33 @@ from finedeme.io.genotypes.store import Chromosome, Genotypes
 from finedeme.io.text.donors import DonorPanel
 from finedeme.io.text.maps import Track
 from finedeme.options.painting import PaintOptions
+from finedeme.painting.donors import MIN_SAMPLES, Design
 from finedeme.painting.linked.fitting import Fit, fit_parameters
-from finedeme.painting.linked.genome import MIN_SAMPLES, Design, Genome, stretches_of
+from finedeme.painting.linked.genome import Genome, stretches_of
 from finedeme.painting.linked.pieces import paint_pieces
 from finedeme.painting.linked.shards import Shard
 
-REGION_SIZES = (100, 50, 25, 12, 6, 3, 2, 1)
-WANTED_REGIONS = 20
-FEWEST_REGIONS = 8
+FEWEST_JUMPS = 8
+"""In a sample's genome. With fewer there is no telling how much the counts vary."""
+CHROMOPAINTER_REGION = 100
 
 
 @dataclass(frozen=True)
 class Plan:
     genome: Genome
     fit: Fit
-    region: float
+    region: float | None
+    """Chunks in each of ChromoPainter's regions, if they are wanted."""
     details: dict[str, Any]
 
-    def paint(self, recipients: Ints, set_aside: dict[str, str], runtime: Runtime) -> Shard:
-        names, missingness = self.genome.genotypes.names, self.genome.genotypes.missingness()
-        return Shard(
-            names=names,
-            recipients=tuple(names[sample] for sample in recipients),
-            groups=self.genome.design.groups,
-            totals=paint_pieces(self.genome, recipients, self.fit, self.region, runtime),
-            missingness=tuple(missingness[recipients].tolist()),
-            details=self.details,
-            set_aside=set_aside,
-        )
+    def paint(self, recipients: Ints, quality: Quality, runtime: Runtime) -> Shard:
+        names, design = self.genome.genotypes.names, self.genome.design
+        unrelated = design.without_donors(names, quality.held_out)
+        if unrelated is not None:
+            runtime.say("Painting twice: the blocks are painted without the held-out relatives.")
+        sums = paint_pieces(self.genome, recipients, self.fit, self.region, runtime, unrelated)
+        painted = tuple(names[sample] for sample in recipients)
+        return Shard(names, painted, design.groups, sums, self.details, quality)
 
 
 def make_plan(
@@ -53,11 +53,12 @@ def make_plan(
     runtime: Runtime,
     needs_c: bool = True,
 ) -> Plan:
+    """Without `needs_c` the painting is ChromoPainter's own, in which a donor panel is uneven."""
     if len(genotypes.names) < (MIN_SAMPLES if needs_c else 2):
         raise InputError(
             f"too few data: {len(genotypes.names)} samples, and {MIN_SAMPLES} are needed"
         )
-    design = Design.of(genotypes.names, panel)
+    design = Design.of(genotypes.names, panel, balanced=needs_c)
     details: dict[str, Any] = {"model": "unlinked" if options.unlinked else "linked"}
     genotypes = replace(genotypes, chromosomes=_typed_by_all(genotypes, details, runtime))
     details |= {"sites": len(genotypes), "chromosomes": len(genotypes.chromosomes)}
@@ -65,16 +66,17 @@ def make_plan(
         morgans = [np.full(len(c.positions) - 1, np.inf) for c in genotypes.chromosomes]
     else:
         morgans = _morgans(genotypes.chromosomes, tracks, details, runtime)
-    genome = Genome(genotypes, stretches_of(genotypes.chromosomes, morgans), design)
+    region = options.region_chunks or (None if needs_c else CHROMOPAINTER_REGION)
+    genome = Genome(genotypes, stretches_of(genotypes.chromosomes, morgans, bool(region)), design)
 
     fit = fit_parameters(genome, 1.0 if options.unlinked else options.ne, options.mu)
-    region = _region_size(genome, fit, options.region_chunks) if needs_c else options.region_chunks
-    fitted = [name for name in ("ne", "mu", "region_chunks") if getattr(options, name) is None]
-    region = region or REGION_SIZES[0]
-    details |= {"ne": fit.ne, "mu": fit.mu, "fitted": fitted, "region_chunks": region}
-    details["data"] = _digest(genome)
+    if needs_c:
+        _check_chunks(genome, fit, region)
+    fitted = [name for name in ("ne", "mu") if getattr(options, name) is None]
+    details |= {"ne": fit.ne, "mu": fit.mu, "fitted": fitted, "data": _digest(genome)}
+    details |= {"region_chunks": region} if region else {}
     ne, mu = (f"{details[n]:g}{' (fitted)' * (n in fitted)}" for n in ("ne", "mu"))
-    runtime.say(f"Ne {ne}, mu {mu}, regions of {region:g} chunk{'s' * (region != 1)}.")
+    runtime.say(f"Ne {ne}, mu {mu}.")
     if (missing := genotypes.missingness().mean()) > 0:
         runtime.say(f"{missing:.2%} of calls are missing, and are imputed from the copying model.")
     return Plan(genome, fit, region, details)
@@ -126,25 +128,18 @@ def _morgans(
     return morgans
 
 
-def _region_size(genome: Genome, fit: Fit, given: float | None) -> float:
-    """The largest size that gives a typical sample enough regions for c."""
+def _check_chunks(genome: Genome, fit: Fit, region: float | None) -> None:
+    """Refuse data in which a typical sample has too few chunks for c."""
     ploidy = np.array([np.median(stretch.ploidy) for stretch in genome.stretches])
     chunks = np.array(
         [fit.chunk_rate * len(s.varying) + np.isinf(s.morgans).sum() for s in genome.stretches]
     )
-
-    def regions(size: float) -> float:
-        return float(ploidy @ np.maximum(chunks / size - 0.5, 0))  # half a region is left over
-
-    if given:
-        if regions(given) >= 1:  # the estimate is rough, so only the hopeless are refused
-            return given
-        need = f"two regions of --region-chunks {given:g}"
-    else:
-        enough = (size for size in REGION_SIZES if regions(size) >= WANTED_REGIONS)
-        if regions(size := next(enough, REGION_SIZES[-1])) >= FEWEST_REGIONS:
-            return size
-        need = f"at least {FEWEST_REGIONS} changes in each sample"
+    regions = ploidy @ np.maximum(chunks / (region or 1) - 0.5, 0)  # half a region is left over
+    if regions >= (1 if region else FEWEST_JUMPS):  # a rough estimate, so only the hopeless fail
+        return
+    need = f"at least {FEWEST_JUMPS} changes in each sample"
+    if region:
+        need = f"two regions of --region-chunks {region:g}"
     raise InputError(
         f"too few data for an honest c: a haplotype changes donors about {chunks.sum():.0f} times"
         f" in all, and c needs {need}. Give more of the genome, or denser sites"

@@ -1,20 +1,21 @@
 """Some recipients' rows of a linked painting: their file, and joining them into the matrix."""
 
 import json
-import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from finedeme.data.coancestry import Coancestry
+from finedeme.data.arrays import Array
+from finedeme.data.coancestry import Coancestry, CopyingModel
 from finedeme.data.quality import Quality, RelatedPair
 from finedeme.errors import InputError
-from finedeme.painting.linked.regions import Totals, measure_inflation
-from finedeme.storage.files import FilePath, atomic_write, open_bytes
-
-FORMAT_VERSION = 1
+from finedeme.painting.donors import of_recipients
+from finedeme.painting.inflation import Totals, c_factor, pooled_c
+from finedeme.painting.linked.pieces import Sums
+from finedeme.storage import archive
+from finedeme.storage.files import FilePath
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +25,10 @@ class Shard:
     recipients: tuple[str, ...]
     groups: tuple[str, ...] | None
     """The columns' names, unless they are `names`."""
-    totals: Totals
-    missingness: tuple[float, ...]
-    """For each recipient."""
+    sums: Sums
     details: dict[str, Any]
-    set_aside: dict[str, str]
-    related: tuple[RelatedPair, ...] = ()
+    quality: Quality
+    """Of every sample."""
     number: int = 1
     count: int = 1
 
@@ -37,33 +36,37 @@ class Shard:
     def donors(self) -> tuple[str, ...]:
         return self.groups or self.names
 
+    @property
+    def totals(self) -> Totals:
+        return self.sums.totals
+
 
 def to_coancestry(shard: Shard) -> Coancestry:
     """The result, from a shard that holds every recipient."""
-    inflation = measure_inflation(shard.totals, square=shard.groups is None)
-    if inflation is None:
-        raise InputError(
-            f"too few data for c: no sample has two regions of {shard.details['region_chunks']:g}"
-            " chunks that differ. Give more of the genome, or a smaller --region-chunks"
+    (totals, block_squares, blocks), details = shard.sums, shard.details
+    counts = totals.counts.astype(float)
+    if blocks is None or "region_chunks" in details:
+        c = c_factor(totals, square=shard.groups is None)
+        details = details | {"regions": float(np.median(totals.regions)), "c_by_pairs": c}
+        fault = (
+            f"no sample has two regions of {details['region_chunks']:g} chunks that differ."
+            " Give more of the genome, or a smaller --region-chunks"
         )
-    counts = shard.totals.counts.astype(float)
-    details = shard.details | {
-        "regions": float(np.median(shard.totals.regions)),
-        "c_by_pairs": inflation.by_pairs,
-    }
-    chosen = "region_chunks" in shard.details["fitted"]
+    else:
+        c = pooled_c(counts, block_squares, len(blocks.names))
+        fault = "all parts of the genome tell the same. Give more of it, or more donor groups"
+    if c is None:
+        raise InputError(f"too few data for c: {fault}")
     return Coancestry(
         names=shard.recipients,
         counts=counts,
-        c=inflation.for_sparsity(float(counts.mean())) if chosen else inflation.by_pairs,
+        c=c,
         donors=shard.groups,
-        lengths=shard.totals.lengths.astype(float),
-        quality=Quality(
-            set_aside=shard.set_aside,
-            related=shard.related,
-            measures={"missingness": np.array(shard.missingness)},
-        ),
+        lengths=totals.lengths.astype(float),
         details=details,
+        copying_model=CopyingModel(details["model"], details["ne"], details["mu"]),
+        quality=of_recipients(shard.quality, shard.names, shard.recipients),
+        blocks=blocks,
     )
 
 
@@ -72,41 +75,35 @@ def shard_name(number: int, count: int) -> str:
 
 
 def write_shard(path: FilePath, shard: Shard) -> None:
-    about = {name: value for name, value in vars(shard).items() if name != "totals"}
-    text = json.dumps({"format_version": FORMAT_VERSION, **about})
-    arrays: dict[str, Any] = {
-        "about": np.frombuffer(text.encode(), np.uint8),
-        **shard.totals._asdict(),
-    }
-    with atomic_write(path, "wb") as file:
-        np.savez(file, **arrays)
+    archive.save(path, shard)
 
 
 def read_shard(path: FilePath) -> Shard:
-    try:
-        with open_bytes(path) as file, np.load(file) as stored:
-            about = json.loads(stored["about"].tobytes())
-            if (version := about.pop("format_version")) != FORMAT_VERSION:
-                raise InputError(
-                    f"a shard of format {version}; this version reads {FORMAT_VERSION}", path
-                )
-            about["related"] = [RelatedPair(*pair) for pair in about["related"]]
-            fields: dict[str, Any] = {
-                k: tuple(v) if isinstance(v, list) else v for k, v in about.items()
-            }
-            return Shard(totals=Totals(*(stored[name] for name in Totals._fields)), **fields)
-    except InputError:
-        raise
-    except (
-        ValueError,
-        KeyError,
-        TypeError,
-        OSError,
-        NotImplementedError,
-        RuntimeError,
-        zipfile.BadZipFile,
-    ):
-        raise InputError("not a shard, or one that is cut off or damaged", path) from None
+    arrays = archive.read_arrays(path)
+    if set(arrays) == {"about", *Totals._fields}:
+        return _from_format_1(arrays)
+    return archive.from_arrays(arrays, Shard, path)
+
+
+def _from_format_1(arrays: Mapping[str, Array]) -> Shard:
+    """It has ChromoPainter's regions, and no blocks."""
+    about = json.loads(arrays["about"].tobytes())
+    totals = Totals(*(arrays[name] for name in Totals._fields))
+    quality = Quality(
+        set_aside=about["set_aside"],
+        related=tuple(RelatedPair(*pair) for pair in about["related"]),
+        measures={"missingness": np.array(about["missingness"])},
+    )
+    return Shard(
+        tuple(about["names"]),
+        tuple(about["recipients"]),
+        about["groups"] and tuple(about["groups"]),
+        Sums(totals, np.zeros(len(totals.counts)), None),
+        about["details"],
+        quality,
+        about["number"],
+        about["count"],
+    )
 
 
 def merge_shards(paths: Sequence[FilePath]) -> Coancestry:
@@ -131,14 +128,28 @@ def merge_shards(paths: Sequence[FilePath]) -> Coancestry:
         raise InputError(f"missing shard{'s' * (len(lacking) > 1)}: {', '.join(lacking)}")
 
     shards.sort(key=lambda shard: shard.number)
-    whole = replace(
-        shards[0],
-        recipients=tuple(name for shard in shards for name in shard.recipients),
-        totals=Totals(*map(np.concatenate, zip(*(shard.totals for shard in shards), strict=True))),
-        missingness=tuple(share for shard in shards for share in shard.missingness),
-    )
+    recipients = tuple(name for shard in shards for name in shard.recipients)
+    whole = replace(shards[0], recipients=recipients, sums=_joined([s.sums for s in shards]))
+    if whole.sums.blocks is None:  # each shard of format 1 has the measures of its own rows
+        shares = np.concatenate([shard.quality.measures["missingness"] for shard in shards])
+        measures = np.zeros(len(whole.names))
+        measures[np.isin(whole.names, recipients)] = shares
+        whole = replace(whole, quality=replace(whole.quality, measures={"missingness": measures}))
     shards.clear()
     return to_coancestry(whole)
+
+
+def _joined(parts: Sequence[Sums]) -> Sums:
+    totals = Totals(*map(np.concatenate, zip(*(part.totals for part in parts), strict=True)))
+    blocks, each = parts[0].blocks, [part.blocks for part in parts if part.blocks]
+    if blocks:
+        columns = [part.columns for part in each if part.columns is not None]
+        blocks = replace(
+            blocks,
+            values=np.concatenate([part.values for part in each], axis=1),
+            columns=np.concatenate(columns, axis=1) if columns else None,
+        )
+    return Sums(totals, np.concatenate([part.block_squares for part in parts]), blocks)
 
 
 def _settings(shard: Shard) -> dict[str, Any]:
@@ -146,4 +157,6 @@ def _settings(shard: Shard) -> dict[str, Any]:
         "samples": shard.names,
         "donors": shard.groups,
         "number of shards": shard.count,
+        "version of finedeme": shard.sums.blocks is None,
+        "relatives": shard.quality.held_out,
     } | shard.details

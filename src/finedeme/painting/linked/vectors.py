@@ -1,4 +1,4 @@
-"""A Numba type that holds one number for each of `LANES` recipients, in vector registers.
+"""A Numba type that holds one number for each of `BATCH` recipients, in vector registers.
 
 The painter's loops look rows up by index, which LLVM does not vectorise by itself. With this type
 every operation is a vector instruction by construction, on any processor. The precision is that
@@ -18,7 +18,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from finedeme.data.arrays import Array
 
-LANES = 16
+BATCH = 16
 _INT32 = ir.IntType(32)
 _FLUSH_TO_ZERO = 0x8040
 _X86 = platform.machine().lower() in ("x86_64", "amd64")
@@ -27,12 +27,12 @@ _X86 = platform.machine().lower() in ("x86_64", "amd64")
 intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 
-def lane_rows(count: int, dtype: Any) -> Array:
-    """Zeros, count x LANES, aligned as `vectors` needs."""
-    width = LANES * np.dtype(dtype).itemsize
+def batch_rows(count: int, dtype: Any) -> Array:
+    """Zeros, count x BATCH, aligned as `vectors` needs."""
+    width = BATCH * np.dtype(dtype).itemsize
     raw = np.zeros((count + 1) * width, np.uint8)
     start = -raw.ctypes.data % width
-    return raw[start : start + count * width].view(dtype).reshape(count, LANES)
+    return raw[start : start + count * width].view(dtype).reshape(count, BATCH)
 
 
 class Vector(types.Type):
@@ -45,7 +45,7 @@ class Vector(types.Type):
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(element, LANES))
+        super().__init__(manager, vector, ir.VectorType(element, BATCH))
 
 
 def _widen(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
@@ -54,7 +54,7 @@ def _widen(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) ->
         return value
     empty = ir.Constant(context.get_value_type(vector), None)
     one = builder.insert_element(empty, context.cast(builder, value, kind, vector.dtype), _INT32(0))
-    return builder.shuffle_vector(one, one, ir.Constant(ir.VectorType(_INT32, LANES), None))
+    return builder.shuffle_vector(one, one, ir.Constant(ir.VectorType(_INT32, BATCH), None))
 
 
 def _operands(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
@@ -102,10 +102,25 @@ if_less = _selector("<")
 
 
 @intrinsic
+def if_set(_: Any, rows: Any, bits: Any, then: Any, otherwise: Any) -> Any:
+    """Choose by each lane's bit, in the precision of the pointer `rows`."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        mask = builder.trunc(values[1], ir.IntType(BATCH))
+        yes, no = (
+            _widen(context, builder, value, kind, rows.dtype)
+            for value, kind in zip(values[2:], signature.args[2:], strict=True)
+        )
+        return builder.select(builder.bitcast(mask, ir.VectorType(ir.IntType(1), BATCH)), yes, no)
+
+    return rows.dtype(rows, types.uint64, then, otherwise), lower
+
+
+@intrinsic
 def any_at_least(_: Any, vector: Any, bound: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         flags = builder.fcmp_ordered(">=", *_operands(context, builder, signature, values))
-        bits = ir.IntType(LANES)
+        bits = ir.IntType(BATCH)
         return builder.icmp_unsigned("!=", builder.bitcast(flags, bits), bits(0))
 
     return types.boolean(vector, bound), lower
@@ -129,7 +144,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 @intrinsic
 def vectors(_: Any, array: Any, row: Any) -> Any:
-    """A pointer to the rows of a `lane_rows` array, from `row` on."""
+    """A pointer to the rows of a `batch_rows` array, from `row` on."""
     return types.CPointer(Vector(array.dtype))(array, types.intp), _address
 
 
@@ -141,11 +156,11 @@ def numbers(_: Any, array: Any, start: Any) -> Any:
 
 @intrinsic
 def load_bytes(_: Any, rows: Any, array: Any, row: Any) -> Any:
-    """A row of an int8 array that is LANES wide, in the precision of the pointer `rows`."""
+    """A row of an int8 array that is BATCH wide, in the precision of the pointer `rows`."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = context.make_array(array)(context, builder, values[1]).data
-        first = builder.bitcast(data, ir.VectorType(ir.IntType(8), LANES).as_pointer())
+        first = builder.bitcast(data, ir.VectorType(ir.IntType(8), BATCH).as_pointer())
         loaded = builder.load(builder.gep(first, [values[2]]), align=1)
         return builder.sitofp(loaded, context.get_value_type(rows.dtype))
 

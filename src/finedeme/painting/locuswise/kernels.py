@@ -46,17 +46,15 @@ def tally(locus: Ints, alleles: int, weights: Floats, totals: Floats) -> tuple[i
 
 
 @kernel
-def survey(calls: Ints, alleles: int, typed: Ints, seen: Ints, typed_loci: Ints) -> None:
-    """Count typed samples and alleles at each locus, and add to each sample's typed loci."""
+def survey(calls: Ints, alleles: int, typed: Ints, seen: Ints) -> None:
+    """Count typed samples and alleles at each locus."""
     weights, totals = np.empty(calls.shape[1]), np.empty(alleles)
     for locus in range(len(calls)):
         typed[locus], seen[locus], _ = tally(calls[locus], alleles, weights, totals)
-        for sample in range(len(weights)):
-            typed_loci[sample] += weights[sample] > 0
 
 
 @kernel
-def _nearest(
+def nearest(
     allele: int, others: Floats, bases: Ints, width: int, alleles: int, distances: Ints
 ) -> tuple[int, float]:
     """Fill in each donor allele's distance; return the least, and the weight that lies at it."""
@@ -76,7 +74,7 @@ def _nearest(
 
 
 @kernel
-def _find_twins(locus: Ints, recipients: Ints, keys: Ints, firsts: Ints, twins: Ints) -> None:
+def _find_repeats(locus: Ints, recipients: Ints, keys: Ints, firsts: Ints, same: Ints) -> None:
     """For each recipient, an earlier one with the same call, or else itself.
 
     Few calls are distinct, and equal calls copy alike. A slot remembers the last call to reach it.
@@ -90,7 +88,7 @@ def _find_twins(locus: Ints, recipients: Ints, keys: Ints, firsts: Ints, twins: 
         slot = key & (SLOTS - 1)
         if keys[slot] != key:
             keys[slot], firsts[slot] = key, column
-        twins[column] = firsts[slot]
+        same[column] = firsts[slot]
 
 
 @kernel
@@ -122,7 +120,7 @@ def factorise(
     weights, totals = np.empty(samples), np.empty(alleles)
     rows, distances = np.empty(alleles, np.int64), np.empty(alleles, np.int64)
     keys, firsts = np.empty(SLOTS, np.int64), np.empty(SLOTS, np.int64)
-    twins = np.empty(len(recipients), np.uint32)
+    same = np.empty(len(recipients), np.uint32)
     for index in used:
         locus = calls[index]
         present, _, commonest = tally(locus, alleles, weights, totals)
@@ -134,10 +132,10 @@ def factorise(
         base = rows[commonest] = filled  # in the end this row stands for "missing"
         scale = (present - 1) / (samples - 1)
 
-        _find_twins(locus, recipients, keys, firsts, twins)
+        _find_repeats(locus, recipients, keys, firsts, same)
         for column, sample in enumerate(recipients):
             own = weights[sample]
-            if own == 0 or twins[column] != column:
+            if own == 0 or same[column] != column:
                 continue
             for copy in range(copies):
                 if locus[sample, copy] >= 0:
@@ -155,7 +153,7 @@ def factorise(
                 elif totals[allele] > TINY:
                     taking[rows[allele], column] += own * scale / totals[allele]
                 else:
-                    least, weight = _nearest(
+                    least, weight = nearest(
                         allele, totals, bases[starts[index] :], widths[index], alleles, distances
                     )
                     for donor in range(alleles):
@@ -175,7 +173,7 @@ def factorise(
 
         for row in range(first, base + 1):
             for column in range(len(recipients)):
-                taking[row, column] = taking[row, twins[column]]
+                taking[row, column] = taking[row, same[column]]
         for row in range(first, base):
             for column in range(len(recipients)):
                 taking[row, column] -= taking[base, column]

@@ -1,189 +1,194 @@
-"""Painting locus by locus, as matrix products: what the RAD and unlinked models have in common."""
+"""Painting locus by locus: the RAD model, and ChromoPainter's unlinked one.
 
-from collections.abc import Iterator
+Gaps are left as gaps: each pair is judged on the loci typed in both.
+"""
+
+import math
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from finedeme.data.arrays import Array, Bools, Floats, Ints
-from finedeme.data.coancestry import Coancestry
-from finedeme.data.quality import Quality
+from finedeme.data.blocks import Blocks, precision
+from finedeme.data.coancestry import Coancestry, CopyingModel
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
 from finedeme.io.loci import Loci, Piece
-from finedeme.painting.locuswise import inflation
-from finedeme.painting.locuswise import kernels as locus_kernels
-from finedeme.painting.locuswise.products import Task, paint_task, precision
+from finedeme.io.text.donors import DonorPanel
+from finedeme.painting.donors import MIN_SAMPLES, Design
+from finedeme.painting.inflation import SYMMETRY
+from finedeme.painting.locuswise import kernels
+from finedeme.painting.locuswise.tasks import Copied, Painter
 
-MIN_SAMPLES = 3
-BLOCKS = 50
+RUNS = 50
 """Runs of neighbouring loci whose scatter gives c; also the fewest variable loci."""
-POOREST = 1 / 3
-"""A sample is set aside when typed at less than this share of the median sample's loci."""
-PROBE = 256
+MEASURED = 256
 """Samples on which c is measured."""
-TILE = 2048
-"""Recipients in one task."""
+RUNS_IN_A_BLOCK = 2, 5
+"""With up to `MEASURED` columns, and with more."""
+MOST_IN_BLOCKS = 2000
+"""Samples. With more, no blocks are kept."""
+DEFAULT_MU = 0.001
+LEAST_MU = 1e-9  # an allele that nobody else has must still be copied from someone
 NEGLIGIBLE_VARIANCE = 1e-12
-TASK_PRODUCTS = 1 << 35
 
 
-class Method(NamedTuple):
-    name: str
-    unit: str  # what its loci are called
-    mu: float
-    keeps_invariant: bool
+class Inflation(NamedTuple):
+    """The factors of c."""
+
+    dispersion: float
+    """The variance of a cell with nothing missing, over a multinomial's."""
+    gaps: float
+    """How much missing data adds to the variance of the worst sample's cells."""
 
 
-class Survey(NamedTuple):
-    typed: Ints  # samples, at each locus
-    alleles: Ints  # at each locus
-    typed_loci: Ints  # of each sample
+def paint_rad(loci: Loci, runtime: Runtime, panel: DonorPanel | None = None) -> Coancestry:
+    """Each haplotype copies from the nearest ones. Rows sum to the number of variable loci."""
+    return _paint(loci, CopyingModel("rad"), 1, panel, runtime)
 
 
-def paint_loci(loci: Loci, method: Method, runtime: Runtime) -> Coancestry:
-    """Paint with gaps left as gaps: each pair is judged on the loci typed in both."""
+def paint_unlinked(
+    loci: Loci, runtime: Runtime, mu: float | None = None, panel: DonorPanel | None = None
+) -> Coancestry:
+    """Every allele chooses its donor afresh. Rows sum to the number of sites times the ploidy."""
+    ploidy = max((piece.part(slice(1)).read().shape[2] for piece in loci.pieces), default=1)
+    model = CopyingModel("unlinked", mu=DEFAULT_MU if mu is None else mu)
+    return _paint(loci, model, ploidy, panel, runtime)
+
+
+def _paint(
+    loci: Loci, model: CopyingModel, copies: int, panel: DonorPanel | None, runtime: Runtime
+) -> Coancestry:
     for note in loci.notes:
         runtime.say(note)
-    survey = _survey(loci, runtime)
-    set_aside = _nearly_empty(loci, survey, method)
-    for name, reason in set_aside.items():
-        runtime.say(f"Set aside {name}: {reason}")
-    if set_aside:
-        loci = loci.select([name for name in loci.names if name not in set_aside])
-        survey = _survey(loci, runtime)
-
-    n, variable = len(loci.names), (survey.typed > 1) & (survey.alleles > 1)
-    if n < MIN_SAMPLES or variable.sum() < BLOCKS:
+    unit = "loci" if model.mu is None else "sites"
+    typed, alleles = _survey(loci, runtime)
+    n, variable = len(loci.names), (typed > 1) & (alleles > 1)
+    if n < MIN_SAMPLES or variable.sum() < RUNS:
         raise InputError(
-            f"too few data: {n} samples and {variable.sum()} variable {method.unit}, where at "
-            f"least {MIN_SAMPLES} and {BLOCKS} are needed"
+            f"too few data: {n} samples and {variable.sum()} variable {unit}, where at "
+            f"least {MIN_SAMPLES} and {RUNS} are needed"
         )
-    used = survey.typed > 1 if method.keeps_invariant else variable
-    painter = _Painter(loci, np.where(used, survey.alleles, 0), method, runtime)
-    size = int(used.sum())
+    used = variable if model.mu is None else typed > 1
+    size, design = int(used.sum()), Design.of(loci.names, panel)
+    mu = kernels.NEAREST if model.mu is None else max(float(model.mu), LEAST_MU)
+    painter = Painter(loci, np.where(used, alleles, 0), mu, runtime)
+    places = np.flatnonzero(variable)
+    runs = [0, *places[-(-np.arange(1, RUNS) * len(places) // RUNS)].tolist(), len(used)]
 
-    with threadpool_limits(1, "blas"):  # how BLAS divides a product changes its last digits
-        blocks = painter.in_blocks(np.arange(n), variable) if n <= PROBE else None
-        counts, overlap = (
-            painter.whole() if blocks is None else (b.sum(axis=0, dtype=float) for b in blocks)
-        )
-        missingness = 1 - overlap.diagonal() / size
-        _check_overlap(loci.names, overlap, method)
-        counts /= overlap
-        np.fill_diagonal(counts, 0)
-        np.maximum(counts, 0, out=counts)  # rounding can take an exact 0 just below
-        scale = size / counts.sum(axis=1)
-        counts *= scale[:, None]
-        gaps = inflation.from_gaps(overlap, size)
+    if design.groups is not None:
+        from finedeme.painting.locuswise.groups import donors_of
 
+        edges, copied = runs, painter.from_groups(design, runs)
+        possible = donors_of(design)[1] > 0
+    else:
+        step = 1 if n <= MEASURED else RUNS_IN_A_BLOCK[1] if n <= MOST_IN_BLOCKS else RUNS
+        edges = runs[::step]
+        copied, possible = painter.among(design.recipients, edges), ~np.eye(n, dtype=bool)
+    names = tuple(loci.names[sample] for sample in design.recipients)
+    counts, overlap = _total(copied.shares, float), _total(copied.both, copied.both.dtype)
+    _check_overlap(names, design.groups, (overlap == 0) & possible, overlap, unit)
+    overlap[~possible] = size
+    counts *= possible
+    counts /= overlap
+    np.maximum(counts, 0, out=counts)  # rounding can take an exact 0 just below
+    scale = size / counts.sum(axis=1, keepdims=True)
+    counts *= scale
+
+    errors: Floats | None
+    if edges == runs:
+        errors = _errors(copied, scale * possible)
+        variance = _variance(errors, overlap, size, possible)
+    else:
         # An order taken from the data, so that c does not depend on the order of the samples.
         ranked = np.argsort(np.einsum("ij,ij->i", counts, counts), kind="stable")
-        probe = ranked[np.linspace(0, n - 1, min(n, PROBE)).round().astype(int)]
-        if blocks is None:
-            sums, both = painter.in_blocks(probe, variable)
-        else:
-            sums, both = (b[:, probe[:, None], probe] for b in blocks)
-        noise = inflation.measure_noise(sums, both, scale[probe], size, n)
-    if not noise.variance > NEGLIGIBLE_VARIANCE:
-        raise InputError(f"too few data: all the {method.unit} tell the same, so c is unknown")
-    factors = inflation.estimate(counts, probe, noise, gaps)
+        some = ranked[np.linspace(0, n - 1, MEASURED).round().astype(int)]
+        pairs = np.ix_(some, some)
+        scatter = _errors(painter.among(some, runs), scale[some] * possible[pairs])
+        variance = _variance(scatter, overlap[pairs], size, possible[pairs])
+        errors = _errors(copied, scale * possible) if len(edges) > 2 else None
+    expected = counts.sum() - (np.vdot(counts, counts) / size if design.groups else 0)
+    if not min(variance, expected / size) > NEGLIGIBLE_VARIANCE:
+        raise InputError(f"too few data: all the {unit} tell the same, so c is unknown")
+    gaps = max(np.mean(size / row[cells]) for row, cells in zip(overlap, possible, strict=True))
+    factors = Inflation(float(variance * possible.sum() / expected), float(gaps))
 
-    details = {"model": method.name, method.unit: size, "c_factors": factors._asdict()}
+    details = {"model": model.kind, unit: size, "c_factors": factors._asdict()}
+    details |= {} if model.mu is None else {"mu": model.mu}
     if unused := len(used) - size:
-        why = "typed in under two samples" + " or with one haplotype" * (not method.keeps_invariant)
-        details["left_out"] = [f"{unused:,} {method.unit} {why}"]
-    return Coancestry(
-        loci.names,
-        counts,
-        factors.c,
-        quality=Quality(set_aside=set_aside, measures={"missingness": missingness}),
-        details=details,
-    )
+        why = "typed in under two samples" + " or with one haplotype" * (model.mu is None)
+        details["left_out"] = [f"{unused:,} {unit} {why}"]
+    blocks = None if errors is None else _blocks(counts, errors, edges, used, copies, unit)
+    counts *= copies
+    c = SYMMETRY * math.prod(factors) * copies
+    return Coancestry(names, counts, c, design.groups, None, details, model, blocks=blocks)
 
 
-def _survey(loci: Loci, runtime: Runtime) -> Survey:
+def _survey(loci: Loci, runtime: Runtime) -> tuple[Ints, Ints]:
+    """The numbers of typed samples and of alleles at each locus."""
     if not len(loci):
         raise InputError("too few data: there are no loci")
-    typed, alleles, typed_loci = zip(*runtime.map(_survey_piece, loci.pieces), strict=True)
-    return Survey(np.concatenate(typed), np.concatenate(alleles), np.sum(typed_loci, axis=0))
+    typed, alleles = np.concatenate(list(runtime.map(_survey_piece, loci.pieces)), axis=1)
+    return typed, alleles
 
 
-def _survey_piece(piece: Piece) -> Survey:
+def _survey_piece(piece: Piece) -> Ints:
     calls = piece.read()
-    survey = Survey(*(np.zeros(n, np.int64) for n in (len(calls), len(calls), calls.shape[1])))
-    locus_kernels.survey(calls, int(calls.max(initial=0)) + 1, *survey)
-    return survey
+    found = np.zeros((2, len(calls)), np.int64)
+    kernels.survey(calls, int(calls.max(initial=0)) + 1, *found)
+    return found
 
 
-def _nearly_empty(loci: Loci, survey: Survey, method: Method) -> dict[str, str]:
-    median = np.median(survey.typed_loci)
-    return {
-        name: f"typed at {count:,} {method.unit}, against {median:,.0f} for the median sample"
-        for name, count in zip(loci.names, survey.typed_loci, strict=True)
-        if count < POOREST * median or count == 0
-    }
+def _total(blocks: Array, dtype: Any) -> Array:
+    """A lone block is not copied, since it may be large."""
+    return blocks[0] if len(blocks) == 1 else blocks.sum(axis=0, dtype=dtype)
 
 
-def _check_overlap(names: tuple[str, ...], overlap: Floats, method: Method) -> None:
-    if overlap.all():
+def _errors(copied: Copied, scale: Floats) -> Floats:
+    """Each block's part in the counts' error. `scale` turns a mean share into counts."""
+    errors, overlap = copied.shares, np.maximum(copied.both.sum(axis=0), 1e-9)
+    mean = (errors.sum(axis=0, dtype=float) / overlap).astype(errors.dtype)
+    factor = (scale / overlap).astype(errors.dtype)
+    for block, both in zip(errors, copied.both, strict=True):
+        block -= both.astype(errors.dtype) * mean
+        block *= factor
+    return errors
+
+
+def _variance(errors: Floats, overlap: Array, loci: int, cells: Bools) -> float:
+    """Of the average cell, as it would be with nothing missing."""
+    squares = np.einsum("bij,bij->ij", errors, errors, dtype=float)
+    return float(np.mean((squares * overlap / loci)[cells]) * len(errors) / (len(errors) - 1))
+
+
+def _blocks(
+    counts: Floats, errors: Floats, edges: Sequence[int], used: Bools, copies: int, unit: str
+) -> Blocks:
+    """They add up to the counts. Where a pair has a gap, it copies as it does on average."""
+    step = RUNS_IN_A_BLOCK[0] if len(errors) == RUNS else 1
+    spans = list(pairwise(edges[::step]))
+    sizes = [float(used[start:stop].sum()) for start, stop in spans]
+    values = np.empty((len(spans), *counts.shape), precision(counts.shape[1]))
+    for number, size in enumerate(sizes):
+        error = errors[step * number : step * (number + 1)].sum(axis=0)
+        values[number] = copies * (counts / sum(sizes) + error / size)
+    names = tuple(f"{unit} {start + 1:,} to {stop:,}" for start, stop in spans)
+    return Blocks(names, values, tuple(sizes))
+
+
+def _check_overlap(
+    names: Sequence[str], groups: Sequence[str] | None, apart: Bools, overlap: Array, unit: str
+) -> None:
+    if not apart.any():
         return
-    strangers = (overlap == 0).sum(axis=1)
-    worst = int(np.lexsort((overlap.diagonal(), -strangers))[0])
-    others = [name for name, both in zip(names, overlap[worst], strict=True) if not both]
-    others.sort(key=names[worst].__eq__)
+    typed = overlap.max(axis=1)
+    worst = int(np.lexsort((typed, -apart.sum(axis=1)))[0])
+    others = [name for name, none in zip(groups or names, apart[worst], strict=True) if none]
     more = f" (or with {len(others) - 1} more)" if len(others) > 1 else ""
     raise InputError(
         f"{names[worst]} has no locus in common with {others[0]}{more}, and is typed at "
-        f"{overlap[worst, worst]:,.0f} usable {method.unit}. Drop {names[worst]}: give --ids a "
+        f"{typed[worst]:,.0f} usable {unit}. Drop {names[worst]}: give --ids a "
         "file that lists the samples to keep, one a line"
     )
-
-
-class _Painter(NamedTuple):
-    """Cuts the work into tasks. The cuts depend on the data alone, never on the threads."""
-
-    loci: Loci
-    rows: Ints
-    method: Method
-    runtime: Runtime
-
-    def in_blocks(self, samples: Ints, variable: Bools) -> tuple[Floats, Floats]:
-        """Shares copied, and loci typed in both, among `samples` in each block."""
-        places = np.flatnonzero(variable)
-        firsts = places[-(-np.arange(1, BLOCKS) * len(places) // BLOCKS)]
-        spans = pairwise([0, *firsts.tolist(), len(self.rows)])
-        tasks = [self._task(*span, samples, samples) for span in spans]
-        sums, both = zip(*self._run(tasks), strict=True)
-        dtype = precision(len(self.loci.names))
-        return np.array(sums, dtype), np.array(both, dtype)
-
-    def whole(self) -> tuple[Floats, Array]:
-        """The same for all samples, over all loci."""
-        n = len(self.loci.names)
-        everyone = np.arange(n)
-        tiles = np.array_split(everyone, -(-n // TILE))
-        work = np.cumsum(self.rows)
-        rows_per_task = max(TASK_PRODUCTS // (n * len(tiles[0])), 8 * TILE)
-        cuts = np.searchsorted(work, np.arange(rows_per_task, work[-1], rows_per_task)).tolist()
-        spans = list(pairwise([0, *cuts, len(self.rows)]))
-        tasks = [self._task(*span, tile, everyone) for span in spans for tile in tiles]
-        sums, overlap = np.zeros((n, n)), np.zeros((n, n), np.int32)
-        for task, (shares, both) in zip(tasks, self._run(tasks), strict=True):
-            tile = slice(task.recipients[0], task.recipients[-1] + 1)
-            sums[tile] += shares
-            overlap[tile] += both
-        return sums, overlap
-
-    def _task(self, start: int, stop: int, recipients: Ints, donors: Ints) -> Task:
-        pieces = list(self.loci.between(start, stop))
-        samples = len(self.loci.names)
-        return Task(pieces, self.rows[start:stop], self.method.mu, samples, recipients, donors)
-
-    def _run(self, tasks: list[Task]) -> Iterator[tuple[Floats, Ints]]:
-        with self.runtime.progress("painting", len(tasks)) as bar:
-            for result in self.runtime.map(paint_task, tasks):
-                bar.update()
-                yield result
