@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from painting import textbook
 from stages import read
 
+from finedeme.data.blocks import Blocks, pack
 from finedeme.data.quality import Quality
 from finedeme.execution.runtime import Runtime
 from finedeme.io.genotypes.haplotypes import Haplotypes
@@ -101,3 +102,9 @@ def test_a_thinned_row_has_the_whole_row_as_its_mean(seed, power):
     threshold = kept[kept > 0].min()
     assert (abs(total / repeats - values) < 5 * threshold / 2 / repeats**0.5 + 1e-5 * values).all()
     assert total.sum() / repeats == pytest.approx(values.sum(), rel=0.03)
+
+
+def test_half_precision_keeps_three_digits_of_any_share():
+    shares = np.array([[[-1e-3, 0, 1e-30, *np.geomspace(1e-7, 32, 999)]]], np.float32)
+    found = Blocks(("a",), pack(shares, np.float16), (5.0,)).rows(np.arange(1))
+    np.testing.assert_allclose(found, 5 * np.maximum(shares, 0), rtol=2**-11, atol=1e-20)

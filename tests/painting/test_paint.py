@@ -81,7 +81,7 @@ def test_real_files_agree_across_formats(shared):
     folder = shared / "data/genotypes"
     maps = (folder / "eur379/hapmap-chr21.map.gz",)
     vcf, haps = (run([folder / f"eur379/phased.{s}.gz"], maps=maps) for s in ("vcf", "haps"))
-    assert 0.4 < vcf.c == pytest.approx(haps.c, rel=0.05)  # the same genotypes, phased twice
+    assert 0.3 < vcf.c == pytest.approx(haps.c, rel=0.05)  # the same genotypes, phased twice
     maps = (folder / "eur300/chr20.gmap.gz",)
     assert same_bytes(
         *(run([folder / f"eur300/sequence.{s}"], maps=maps) for s in ("vcf.gz", "bcf"))

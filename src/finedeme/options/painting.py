@@ -17,7 +17,8 @@ class Painting(Options):
     )
     region_chunks: float | None = option(
         None,
-        "Estimate c as ChromoPainter does, from regions of this many chunks.",
+        "Estimate c as ChromoPainter does, from regions of this many chunks."
+        "  [default: 100, where the data suit that]",
         above=0,
     )
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from finedeme.data.arrays import Floats, Ints
-from finedeme.data.blocks import MOST_CELLS, Blocks, precision
+from finedeme.data.blocks import MOST_CELLS, Blocks, pack, precision
 from finedeme.execution.jit import vector_kernel
 from finedeme.painting.linked.genome import Stretch
 
@@ -84,7 +84,7 @@ def keep(blocks: Blocks, rows: slice, lengths: Floats, recipients: Ints, first: 
     assert blocks.sizes is not None
     shares = lengths / np.array(blocks.sizes, np.float32)[:, None, None]
     if blocks.columns is None:
-        blocks.values[:, rows] = shares
+        blocks.values[:, rows] = pack(shares, blocks.values.dtype)
         return
     values = np.zeros(blocks.values[:, rows].shape, np.float32)
     columns = np.zeros(values.shape, np.uint32)
@@ -92,7 +92,7 @@ def keep(blocks: Blocks, rows: slice, lengths: Floats, recipients: Ints, first: 
     for block, row in np.ndindex(*shares.shape[:2]):
         seed = (first + block) << 24 | recipients[row]
         thin(shares[block, row], donors, seed, values[block, row], columns[block, row])
-    blocks.values[:, rows], blocks.columns[:, rows] = values, columns
+    blocks.values[:, rows], blocks.columns[:, rows] = pack(values, blocks.values.dtype), columns
 
 
 @vector_kernel

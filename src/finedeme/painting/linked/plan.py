@@ -25,6 +25,9 @@ from finedeme.painting.linked.shards import Shard
 FEWEST_JUMPS = 8
 """In a sample's genome. With fewer there is no telling how much the counts vary."""
 CHROMOPAINTER_REGION = 100
+FEWEST_REGIONS = 20
+FEWEST_SHARED = 5
+"""Chunks that a pair shares on average: the usual floor for an expected count in a ratio."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ def make_plan(
 
     fit = fit_parameters(genome, 1.0 if options.unlinked else options.ne, options.mu)
     if needs_c:
-        _check_chunks(genome, fit, region)
+        region = _choose_region(genome, fit, region)
     fitted = [name for name in ("ne", "mu") if getattr(options, name) is None]
     details |= {"ne": fit.ne, "mu": fit.mu, "fitted": fitted, "data": _digest(genome)}
     details |= {"region_chunks": region} if region else {}
@@ -128,18 +131,26 @@ def _morgans(
     return morgans
 
 
-def _check_chunks(genome: Genome, fit: Fit, region: float | None) -> None:
-    """Refuse data in which a typical sample has too few chunks for c."""
+def _choose_region(genome: Genome, fit: Fit, given: float | None) -> float | None:
+    """ChromoPainter's regions where they give a sound c. Data too few for any c are refused."""
     ploidy = np.array([np.median(stretch.ploidy) for stretch in genome.stretches])
     chunks = np.array(
         [fit.chunk_rate * len(s.varying) + np.isinf(s.morgans).sum() for s in genome.stretches]
     )
-    regions = ploidy @ np.maximum(chunks / (region or 1) - 0.5, 0)  # half a region is left over
-    if regions >= (1 if region else FEWEST_JUMPS):  # a rough estimate, so only the hopeless fail
-        return
-    need = f"at least {FEWEST_JUMPS} changes in each sample"
-    if region:
-        need = f"two regions of --region-chunks {region:g}"
+
+    def regions(size: float) -> float:
+        return float(ploidy @ np.maximum(chunks / size - 0.5, 0))  # half a region is left over
+
+    if given:
+        if regions(given) >= 1:  # the estimate is rough, so only the hopeless are refused
+            return given
+        need = f"two regions of --region-chunks {given:g}"
+    elif regions(1) >= FEWEST_JUMPS:
+        shared = ploidy @ chunks / genome.design.width
+        sound = regions(CHROMOPAINTER_REGION) >= FEWEST_REGIONS and shared >= FEWEST_SHARED
+        return CHROMOPAINTER_REGION if sound else None
+    else:
+        need = f"at least {FEWEST_JUMPS} changes in each sample"
     raise InputError(
         f"too few data for an honest c: a haplotype changes donors about {chunks.sum():.0f} times"
         f" in all, and c needs {need}. Give more of the genome, or denser sites"

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from finedeme.data.arrays import Array, Bools, Floats, Ints
-from finedeme.data.blocks import Blocks, precision
+from finedeme.data.blocks import Blocks, pack, precision
 from finedeme.data.coancestry import Coancestry, CopyingModel
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
@@ -173,7 +173,7 @@ def _blocks(
     values = np.empty((len(spans), *counts.shape), precision(counts.shape[1]))
     for number, size in enumerate(sizes):
         error = errors[step * number : step * (number + 1)].sum(axis=0)
-        values[number] = copies * (counts / sum(sizes) + error / size)
+        values[number] = pack(copies * (counts / sum(sizes) + error / size), values.dtype)
     names = tuple(f"{unit} {start + 1:,} to {stop:,}" for start, stop in spans)
     return Blocks(names, values, tuple(sizes))
 
