@@ -296,3 +296,6 @@ def _members(text: str, known: set[str]) -> list[str]:
 def population_id(number: int) -> str:
     """What every output calls a population."""
     return f"P{number + 1}"
+
+
+_table = sample_rows
