@@ -2,6 +2,7 @@
 
 import ast
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -27,6 +28,7 @@ LAYERS = [
     "reporting",
     "workflow",
     "compat",
+    "api",
     "cli",
 ]
 
@@ -49,13 +51,13 @@ def imports(path):
 
 def test_imports_run_one_way():
     for path in ROOT.rglob("*.py"):
-        top = path.relative_to(ROOT).parts[0]
-        if top not in ("__init__.py", "__main__.py"):
+        top = path.relative_to(ROOT).parts[0].removesuffix(".py")
+        if top not in ("__init__", "__main__"):
             rank = (
                 LAYERS.index(top)
                 if top in LAYERS
                 else LAYERS.index("io")
-                if top == "simulation.py"
+                if top == "simulation"
                 else 0
             )
             used = {parts[1] for parts in imports(path) if parts[0] == "finedeme" and parts[1:]}
@@ -75,8 +77,9 @@ def test_every_public_name_loads(name):
 
 COMPILE = """
 import numpy
-from finedeme.workflow.session import session
-with session({}):
+from finedeme.execution.session import session
+from finedeme.options.running import Computing
+with session(Computing()):
     from finedeme.clustering.coincidence import coincidence
     print(coincidence(numpy.array([[0, 0], [0, 1]]))[0, 1])
 """
@@ -96,3 +99,13 @@ caching._CacheLocator.ensure_cache_path = refuse
 """
     done = python(unwritable + COMPILE)
     assert (done.stdout, done.stderr.count("Compiling kernels")) == ("0.5\n", 1)
+
+
+def test_a_change_to_a_callee_reaches_a_cached_kernel(tmp_path):
+    package = shutil.copytree(ROOT, tmp_path / "finedeme", ignore=shutil.ignore_patterns("__py*"))
+    head = "from finedeme.execution.jit import kernel\n"
+    (package / "caller.py").write_text(f"{head}from .callee import f\n@kernel\ndef g(): return f()")
+    for value in ("1", "22"):
+        (package / "callee.py").write_text(f"{head}@kernel\ndef f(): return {value}")
+        places = {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        assert python("from finedeme.caller import g; print(g())", **places).stdout == f"{value}\n"

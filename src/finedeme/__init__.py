@@ -9,8 +9,26 @@ from typing import TYPE_CHECKING, Any
 from finedeme.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from finedeme.analysis.mixtures import Mixtures as Mixtures
+    from finedeme.analysis.mixtures import mixtures as mixtures
+    from finedeme.analysis.pca import Components as Components
+    from finedeme.analysis.pca import pca as pca
+    from finedeme.analysis.profiles import Distances as Distances
+    from finedeme.analysis.profiles import distances as distances
+    from finedeme.api import cluster as cluster
+    from finedeme.api import merge as merge
+    from finedeme.api import paint as paint
+    from finedeme.api import paint_shard as paint_shard
+    from finedeme.api import report as report
+    from finedeme.api import run as run
+    from finedeme.api import score as score
     from finedeme.clustering.result import Clustering as Clustering
+    from finedeme.data.blocks import Blocks as Blocks
     from finedeme.data.coancestry import Coancestry as Coancestry
+    from finedeme.data.coancestry import CopyingModel as CopyingModel
+    from finedeme.data.diversity import Diversity as Diversity
+    from finedeme.data.evidence import Evidence as Evidence
+    from finedeme.data.quality import Quality as Quality
     from finedeme.errors import InputError as InputError
     from finedeme.io.genotypes.haplotypes import Haplotypes as Haplotypes
     from finedeme.io.text.matrix import read_matrix as read_matrix
@@ -19,29 +37,27 @@ if TYPE_CHECKING:
     from finedeme.reporting.plots import plot_distances as plot_distances
     from finedeme.reporting.plots import plot_pca as plot_pca
     from finedeme.reporting.plots import plot_tree as plot_tree
-    from finedeme.workflow.api import cluster as cluster
-    from finedeme.workflow.api import paint as paint
-    from finedeme.workflow.api import run as run
-    from finedeme.workflow.api import score as score
-    from finedeme.workflow.reports import report as report
     from finedeme.workflow.result import Result as Result
-    from finedeme.workflow.shards import merge as merge
-    from finedeme.workflow.shards import paint_shard as paint_shard
     from finedeme.workflow.store import load as load
     from finedeme.workflow.store import load_matrix as load_matrix
 
 _EXPORTS = {
+    "analysis.mixtures": "Mixtures mixtures",
+    "analysis.pca": "Components pca",
+    "analysis.profiles": "Distances distances",
+    "api": "cluster merge paint paint_shard report run score",
     "clustering.result": "Clustering",
-    "data.coancestry": "Coancestry",
+    "data.blocks": "Blocks",
+    "data.coancestry": "Coancestry CopyingModel",
+    "data.diversity": "Diversity",
+    "data.evidence": "Evidence",
+    "data.quality": "Quality",
     "errors": "InputError",
     "io.genotypes.haplotypes": "Haplotypes",
     "io.text.matrix": "read_matrix",
-    "workflow.api": "cluster paint run score",
-    "workflow.reports": "report",
-    "workflow.result": "Result",
-    "workflow.shards": "merge paint_shard",
-    "workflow.store": "load load_matrix",
     "reporting.plots": "plot_coancestry plot_coincidence plot_distances plot_pca plot_tree",
+    "workflow.result": "Result",
+    "workflow.store": "load load_matrix",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 __all__ = sorted(_HOMES)

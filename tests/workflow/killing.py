@@ -41,5 +41,5 @@ if __name__ == "__main__":
         out = root / f"killed-{point}"
         if not killed_at(point, vcf, out):
             break
-        started = (out / ".finedeme" / "clustering").exists()
+        started = any(out.glob(".finedeme/work/clustering-*"))
         work(vcf, out, **({} if started else {"seed": 1}))

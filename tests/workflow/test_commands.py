@@ -1,12 +1,16 @@
+import inspect
 import json
+import logging
 import shutil
 from pathlib import Path
 
+import click
 import dendropy
 import numpy as np
 import pytest
 
 import finedeme
+from finedeme.cli import main
 from finedeme.clustering.result import renumber
 from finedeme.errors import InputError
 from finedeme.io.text.xml import read_xml
@@ -21,7 +25,7 @@ def table(path):
 def test_the_result_folder(finished, simulation):
     summary = json.loads((finished / "summary.json").read_text())
     head = [summary[key] for key in ("format_version", "n", "k", "converged", "seed")]
-    assert head == [1, 18, 3, True, 1]
+    assert head == [2, 18, 3, True, 1]
     assert min(summary[key] for key in ("c", "ne", "mu")) > 0
     header, *rows = table(finished / "assignments.tsv")
     assert header[:3] == ["sample", "population", "certainty"]
@@ -35,7 +39,7 @@ def test_the_result_folder(finished, simulation):
         assert np.array_equal(in_xml.labels, draws["labels"].reshape(-1, 18))
     tree = dendropy.Tree.get(path=finished / "tree.nwk", schema="newick")
     assert sorted(taxon.label for taxon in tree.taxon_namespace) == ["P1", "P2", "P3"]
-    assert (finished / "report.html").stat().st_size > 100_000
+    assert "ind17" in (finished / "report.html").read_text()
 
 
 def test_the_summary_scores_the_files_as_written(cli, finished):
@@ -159,9 +163,41 @@ def test_report_of_an_old_run(cli, shared, tmp_path):
     assert (tmp_path / "report.html").exists()
 
 
-def test_every_option_is_a_python_keyword():
-    from finedeme.cli import commands
-    from finedeme.workflow import keywords
+@pytest.mark.parametrize("name", ["run", "paint", "cluster", "score", "report"])
+def test_every_flag_is_a_typed_and_documented_keyword(name):
+    function = getattr(finedeme, name)
+    parameters = inspect.signature(function).parameters.values()
+    keywords = {p.name for p in parameters if p.kind is p.KEYWORD_ONLY}
+    flags = {p.name for p in main.commands[name].params if isinstance(p, click.Option)}
+    assert flags - {"out", "shard"} == keywords - {"names", "positions"}
+    assert all(p.annotation is not p.empty and p.kind is not p.VAR_KEYWORD for p in parameters)
+    assert all(f"\n    {keyword}: " in function.__doc__ for keyword in keywords)
 
-    flags = {parameter.name for parameter in commands.run.params} - {"inputs", "out"}
-    assert flags == set(keywords.Everything.__annotations__) - {"names", "positions"}
+
+def test_a_call_leaves_logging_as_it_was(counts):
+    logger = logging.getLogger("finedeme")
+    finedeme.cluster(counts, c=1, draws=10)
+    assert (logger.level, logger.propagate, logger.handlers) == (logging.NOTSET, True, [])
+
+
+@pytest.mark.parametrize(
+    ("words", "agreement", "said"),
+    [("", "independent", "independent chains agreed"), ("--chains 1", "one-chain", "only one")],
+)
+def test_the_screen_says_what_agreed(cli, matrix, tmp_path, words, agreement, said):
+    assert said in cli("cluster", matrix, "-o", tmp_path, *words.split())
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert summary["diagnostics"]["agreement"] == agreement
+
+
+def test_the_exported_matrix_has_the_c_that_was_used(cli, matrix, finished, tmp_path):
+    counts = "coancestry.chunkcounts.out"
+    cli("cluster", matrix, "-o", tmp_path / "a", "--c", 3)
+    assert finedeme.read_matrix(tmp_path / "a" / counts).c == 3
+    folder = shutil.copytree(finished, tmp_path / "b")
+    cli("cluster", folder, "-o", folder, "--c", 3, "--overwrite")
+    assert finedeme.read_matrix(folder / counts).c == 3
+    printed = cli("score", folder, folder / "assignments.tsv")
+    assert float(printed) == pytest.approx(finedeme.load(folder).profile_score, abs=1e-3)
+    cli("cluster", folder, "-o", folder, "--overwrite")
+    assert (folder / counts).read_bytes() == (finished / counts).read_bytes()

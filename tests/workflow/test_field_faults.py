@@ -117,9 +117,9 @@ def test_the_folder_and_the_memory_are_checked_first(cli, vcf, tmp_path, monkeyp
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", ["draws.npz", "summary.json", ".finedeme/matrix/counts.npy"])
+@pytest.mark.parametrize("name", ["draws.npz", "summary.json", ".finedeme/*/*/coancestry.npz"])
 def test_a_result_that_is_cut_off(cli, finished, tmp_path, name):
-    path = shutil.copytree(finished, tmp_path / "copy") / name
+    (path,) = shutil.copytree(finished, tmp_path / "copy").glob(name)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     assert f"{path}: " in cli("report", tmp_path / "copy", status=2)
 
@@ -136,6 +136,6 @@ def test_groups_that_fit_no_rad_sample_are_refused_before_painting(
 ):
     (tmp_path / "loci.tsv").write_text("X1\tX2\tX3\tX4\n" + "A\tA/C\tC\tA\n" * 60)
     (tmp_path / "groups").write_text(text)
-    monkeypatch.setattr("finedeme.painting.paint.paint_rad", None)
+    monkeypatch.setattr("finedeme.painting.paint.paint", None)
     words = "run", tmp_path / "loci.tsv", "-o", tmp_path / "out", option, tmp_path / "groups"
     assert "X_1" in cli(*words, status=2)

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 import finedeme
 from finedeme.errors import InputError
 from finedeme.painting import paint as painter
-from finedeme.workflow.folder import FORMAT_VERSION, Folder
+from finedeme.storage.lock import locked
+from finedeme.version import FORMAT_VERSION
 from finedeme.workflow.store import load_clustering
 
 STORED = Path(__file__).parent / "stored"
@@ -88,7 +89,7 @@ def test_inputs_are_never_replaced(cli, matrix, copy, tmp_path):
 
 
 def test_a_second_run_is_refused_while_the_first_lives(cli, matrix, tmp_path):
-    with Folder(tmp_path).locked():
+    with locked(tmp_path / ".finedeme", tmp_path):
         assert "another" in cli("cluster", matrix, "-o", tmp_path, "--overwrite", status=2)
 
 

@@ -12,8 +12,8 @@ import finedeme
 COMMAND = [sys.executable, "-m", "finedeme"]
 
 
-def wait_for(path, process):
-    while not path.exists():
+def wait_for(folder, pattern, process):
+    while not any(folder.glob(pattern)):
         assert process.poll() is None, process.communicate()
         time.sleep(0.005)
 
@@ -31,7 +31,7 @@ def test_killed_at_every_write(vcf, tmp_path, same_result):
 
 def test_a_run_killed_after_painting(cli, vcf, tmp_path, same_result):
     with subprocess.Popen([*COMMAND, "run", vcf, "-o", tmp_path, "--seed", "1", "-q"]) as process:
-        wait_for(tmp_path / ".finedeme" / "clustering", process)
+        wait_for(tmp_path, ".finedeme/work/clustering-*", process)
         process.send_signal(signal.SIGSTOP)
         try:
             assert "another" in cli("run", vcf, "-o", tmp_path, status=2)
@@ -50,6 +50,7 @@ def test_a_full_disk(cli, vcf, tmp_path, same_result):
     done = subprocess.run(words, preexec_fn=small_disk, capture_output=True, text=True)
     assert done.returncode == 1
     assert "resume" in done.stderr
+    assert str(tmp_path) in done.stderr
     assert "Traceback" not in done.stderr
     assert not (tmp_path / "mcmc.xml").exists()
     cli("cluster", tmp_path, "-o", tmp_path)
@@ -61,7 +62,7 @@ def test_ctrl_c_keeps_the_draws(matrix, tmp_path):
     with subprocess.Popen(
         words, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(2, signal.SIG_DFL)
     ) as process:
-        wait_for(tmp_path / ".finedeme" / "clustering" / "chains.npz", process)
+        wait_for(tmp_path, ".finedeme/work/clustering-*/*.npz", process)
         time.sleep(0.2)
         process.send_signal(signal.SIGINT)
         assert b"Interrupted" in process.communicate()[1]

@@ -7,10 +7,12 @@ from typing import Any
 
 import click
 
-from finedeme.cli import commands, legacy
+from finedeme.cli import chromopainter, commands, finestructure
 from finedeme.cli.outcome import BAD_INPUT, FAILED, INTERRUPTED, fail
 from finedeme.errors import InputError
 from finedeme.version import __version__
+
+_OLD_STYLE = [finestructure.fs, chromopainter.cp, chromopainter.combine]
 
 
 class _Main(click.Group):
@@ -24,7 +26,6 @@ class _Main(click.Group):
         # Searching the objects of Numba and SciPy for cycles would take a fifth of a small run.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
-        again = "Finished work is kept; give the same command again to resume."
         try:
             return super().invoke(ctx)
         except InputError as error:
@@ -32,16 +33,22 @@ class _Main(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly
         except OSError as error:
-            fail(f"{error}. {again}", FAILED)
+            fail(f"{error}. {_what_is_left(ctx)}", FAILED)
         except MemoryError:
-            fail(f"out of memory. {again}", FAILED)
+            fail(f"out of memory. {_what_is_left(ctx)}", FAILED)
         except KeyboardInterrupt:
-            fail(f"interrupted. {again}", INTERRUPTED)
+            fail(f"interrupted. {_what_is_left(ctx)}", INTERRUPTED)
+
+
+def _what_is_left(ctx: click.Context) -> str:
+    if ctx.invoked_subcommand in [command.name for command in _OLD_STYLE]:
+        return "Any earlier output is as it was."
+    return "Finished work is kept; give the same command again to resume."
 
 
 @click.group(
     cls=_Main,
-    commands=[*commands.ALL, *legacy.ALL],
+    commands=[*commands.ALL, *_OLD_STYLE],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="finedeme")

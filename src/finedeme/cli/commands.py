@@ -1,6 +1,5 @@
 """finedeme's own commands."""
 
-import csv
 import re
 from pathlib import Path
 from typing import Any
@@ -11,14 +10,14 @@ import finedeme
 from finedeme.cli import options
 from finedeme.cli.options import PATH
 from finedeme.cli.outcome import conclude, tell
-
-_inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
+from finedeme.options import commands
+from finedeme.options.running import Writing
 
 
 @click.command(short_help="Everything, from genotypes, RAD loci or a matrix to the report.")
-@_inputs
-@options.together(options.out, options.ids, options.painting, options.clustering)
-@options.together(options.running, options.scheduler)
+@options.inputs
+@options.out
+@options.flags(commands.Run)
 def run(inputs: tuple[Path, ...], out: Path, **chosen: Any) -> None:
     """Paint, cluster and report. No option but -o is needed.
 
@@ -42,15 +41,15 @@ def _painted(matrix: "finedeme.Coancestry", out: Path, quiet: bool) -> None:
 
 
 @click.command(short_help="Genotypes or RAD loci to a coancestry matrix.")
-@_inputs
-@options.together(options.out, options.ids, options.painting)
+@options.inputs
+@options.out
 @click.option(
     "--shard",
     metavar="I/N",
     callback=_shard,
     help="Paint only part I of N, counted from 1, for `finedeme merge`.",
 )
-@options.together(options.running, options.scheduler)
+@options.flags(commands.Paint)
 def paint(
     inputs: tuple[Path, ...], out: Path, shard: tuple[int, int] | None, **chosen: Any
 ) -> None:
@@ -67,7 +66,8 @@ def paint(
 
 @click.command(short_help="Join the shards of `paint --shard` into one matrix.")
 @click.argument("shards", metavar="SHARDS...", nargs=-1, required=True, type=PATH)
-@options.together(options.out, options.running)
+@options.out
+@options.flags(Writing)
 def merge(shards: tuple[Path, ...], out: Path, **chosen: Any) -> None:
     """Join SHARDS, which are files or the folders that hold them."""
     _painted(finedeme.merge(shards, out, **chosen), out, chosen["quiet"])
@@ -75,7 +75,8 @@ def merge(shards: tuple[Path, ...], out: Path, **chosen: Any) -> None:
 
 @click.command(short_help="A coancestry matrix to populations and their tree.")
 @click.argument("matrix", type=PATH)
-@options.together(options.out, options.ids, options.clustering, options.running, options.scheduler)
+@options.out
+@options.flags(commands.Cluster)
 def cluster(matrix: Path, out: Path, **chosen: Any) -> None:
     """Sample partitions until the chains agree.
 
@@ -88,10 +89,8 @@ def cluster(matrix: Path, out: Path, **chosen: Any) -> None:
 @click.command(short_help="Print the score of a partition.")
 @click.argument("matrix", type=PATH)
 @click.argument("assignments", type=PATH)
-@options.together(options.ids, options.posterior, options.seed, options.threads, options.quiet)
-def score(
-    matrix: Path, assignments: Path, seed: int, threads: int, quiet: bool, **chosen: Any
-) -> None:
+@options.flags(commands.Score)
+def score(matrix: Path, assignments: Path, **chosen: Any) -> None:
     """Print the profile score or, with --f and --delta, the log posterior.
 
     ASSIGNMENTS is a table of sample and population, or a fineSTRUCTURE XML file.
@@ -102,37 +101,28 @@ def score(
 @click.command(short_help="The report and figures, from a result folder or an old run.")
 @click.argument("source", metavar="DIR | MATRIX XML...", nargs=-1, required=True, type=PATH)
 @options.folder("Where the report goes.  [default: DIR]")
-@options.labels
-@click.option(
-    "--k", type=options.COUNT, help="Cut the tree into K groups; write assignments.kK.tsv."
-)
-@click.option(
-    "--order",
-    metavar="A,B,...",
-    help="Labels, populations or samples to put first, as far as the tree allows.",
-)
-@options.c
-@options.file("--force", help="The force file that an old run used.")
-@options.together(options.running)
-def report(source: tuple[Path, ...], order: str | None, seed: int, **chosen: Any) -> None:
+@options.flags(commands.Report)
+def report(source: tuple[Path, ...], **chosen: Any) -> None:
     """Write report.html, tables and figures, without computing the run again.
 
     \b
       finedeme report results --labels groups.tsv --k 5
       finedeme report old.chunkcounts.out old.mcmc.xml old.tree.xml -o results
     """
-    first = [name.strip() for name in next(csv.reader([order or ""], skipinitialspace=True), [])]
-    tell(f"See {finedeme.report(source, order=first, **chosen)}", chosen["quiet"])
+    tell(f"See {finedeme.report(source, **chosen)}", chosen["quiet"])
 
 
 @click.command(short_help="`run` on a small bundled simulation.")
 @options.folder(default="finedeme-demo", show_default=True)
-@options.running
+@options.flags(Writing)
 def demo(out: Path, **chosen: Any) -> None:
     """Simulate four demes, and run everything on their VCF."""
-    from finedeme.workflow.demo import demo
+    from finedeme.workflow.demo import demo_inputs
 
-    conclude(demo(out, **chosen), out / "report.html", chosen["quiet"])
+    genotypes, labels = demo_inputs(out, overwrite=chosen["overwrite"])
+    conclude(
+        finedeme.run(genotypes, out, labels=labels, **chosen), out / "report.html", chosen["quiet"]
+    )
 
 
 ALL = [run, paint, cluster, score, report, demo, merge]

@@ -22,11 +22,12 @@ def tell(message: str, quiet: bool) -> None:
 
 
 def conclude(result: "Result", place: object, quiet: bool) -> None:
-    found = f"{len(result.names)} samples in {result.k} population{'s' * (result.k != 1)}"
+    from finedeme.workflow.outcome import headline
+
     if result.converged:
-        tell(f"{found}; the chains agreed. See {place}", quiet)
+        tell(f"{headline(result)} See {place}", quiet)
         return
     why = "Interrupted" if result.interrupted else "The time allowed (--max-time) ran out"
     more = " The same command goes on from here." if result.folder else ""
-    click.echo(f"{why} before the chains agreed. Provisional: {found}, in {place}.{more}", err=True)
+    click.echo(f"{why}. Provisional: {headline(result)} See {place}.{more}", err=True)
     sys.exit(INTERRUPTED if result.interrupted else NOT_CONVERGED)

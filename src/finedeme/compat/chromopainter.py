@@ -2,23 +2,25 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from finedeme.compat.outputs import check_output, written_together
 from finedeme.data.arrays import Floats
 from finedeme.errors import InputError
-from finedeme.io.inputs import read_study, recognise_inputs
+from finedeme.execution.session import session
 from finedeme.io.text.donors import read_donors
 from finedeme.io.text.grid import read_grid
 from finedeme.io.text.matrix import round_for_text, write_matrix
 from finedeme.io.text.samples import mismatch
 from finedeme.io.text.table import read_rows
-from finedeme.painting.linked.regions import Totals, c_factor
+from finedeme.options.commands import Paint
+from finedeme.painting.inflation import Totals, c_factor
 from finedeme.storage.files import atomic_write
-from finedeme.workflow.session import session
-from finedeme.workflow.sources import painting_job
+from finedeme.workflow.sources import genotypes_of
 
 _KINDS = ("chunkcounts", "chunklengths", "regionchunkcounts", "regionsquaredchunkcounts")
 _OTHER_KINDS = ("EMprobs", "mutationprobs", "prop", "samples")
@@ -36,12 +38,20 @@ def _write(
     tables: dict[str, Floats],
     c: float | None = None,
 ) -> None:
-    for kind in _KINDS:  # `combine` must not find an earlier run's
-        _file(root, kind).unlink(missing_ok=True)
-    for kind, values in reversed(tables.items()):  # the counts, which mark a root, come last
+    for kind, values in tables.items():
         donors = [_REGIONS, *columns] if kind.startswith("region") else columns
         own_c = c if kind == "chunkcounts" else None
         write_matrix(_file(root, kind), rows, round_for_text(values), c=own_c, donors=donors)
+
+
+def _writing(root: Path) -> AbstractContextManager[Path]:
+    """The counts mark a root for `combine`, so they appear last."""
+    return written_together(root.parent, last=_file(root, "chunkcounts").name)
+
+
+def _is_sum(counts: Path) -> bool:
+    """Only a sum has a c."""
+    return next(read_rows(counts), (0, ["x"]))[1][0].startswith("#")
 
 
 def paint_part(
@@ -56,7 +66,10 @@ def paint_part(
     """Paint recipients `span`, counted from 1 (0 0 for all), fitting the parameters in `fit`."""
     from finedeme.painting import paint as painter
 
-    names = recognise_inputs(*painting_job(genotypes, options)).names or ()
+    inputs = genotypes_of(genotypes, Paint(**options)).inputs
+    for kind in (*_KINDS, "EMprobs"):
+        check_output(_file(root, kind), [*inputs.files, *([panel] if panel else [])])
+    names = inputs.names or ()
     recipients, others = list(names), len(names) - 1
     if panel is not None:
         groups, wanted = read_donors(panel, names, options.get("ids"))
@@ -73,18 +86,18 @@ def paint_part(
     theta = 1 / sum(1 / i for i in range(1, donors + ploidy + (donors + ploidy < 2)))
     defaults = {"ne": 400_000 / donors, "mu": theta / (donors + theta) / 2}  # ChromoPainter's
     options = {name: value for name, value in {**defaults, **options}.items() if name not in fit}
-    with session(options) as runtime:
-        items, how = painting_job(genotypes, options)
-        study = read_study(recognise_inputs(items, how), how, runtime)
-        part = painter.paint_recipients(study, how, runtime, recipients)
+    chosen = Paint(**options)
+    with session(chosen) as runtime:
+        study = genotypes_of(genotypes, chosen).read(runtime)
+        part = painter.paint_recipients(study, chosen, runtime, recipients)
     counts, lengths, sums, squares, regions = part.totals
     values = (counts, lengths, *(np.column_stack([regions, each]) for each in (sums, squares)))
-    _write(root, part.recipients, part.donors, dict(zip(_KINDS, values, strict=True)))
-    with atomic_write(_file(root, "EMprobs")) as file:
-        fitted = " ".join(
-            ["0", *["NA"] * ploidy, f"{part.details.get('ne')}", f"{part.details['mu']}"]
-        )
-        file.writelines(f"EMPAR for {name}\n{fitted}\n" for name in part.recipients)
+    fitted = ["0", *["NA"] * ploidy, f"{part.details.get('ne')}", f"{part.details['mu']}"]
+    with _writing(root) as place:
+        tables = dict(zip(_KINDS, values, strict=True))
+        _write(place / root.name, part.recipients, part.donors, tables)
+        with atomic_write(_file(place / root.name, "EMprobs")) as file:
+            file.writelines(f"EMPAR for {name}\n{' '.join(fitted)}\n" for name in part.recipients)
 
 
 def find_roots(inputs: Sequence[Path], out: Path, *, folders: bool) -> list[Path]:
@@ -94,8 +107,8 @@ def find_roots(inputs: Sequence[Path], out: Path, *, folders: bool) -> list[Path
             if not folder.is_dir():
                 raise InputError("no such folder", folder)
         found = [path for folder in inputs for path in sorted(folder.glob("*.chunkcounts.out"))]
-        # A file with a c is already a sum, and would be counted twice.
-        inputs = [p for p in found if not next(read_rows(p), (0, ["x"]))[1][0].startswith("#")]
+        # A sum among them would be counted twice.
+        inputs = [path for path in found if not _is_sum(path)]
     roots = {}
     for path in inputs:
         name = path.name.removesuffix(".gz")
@@ -138,9 +151,25 @@ def _add_up(roots: Sequence[Path], kind: str) -> tuple[list[str], list[str], Flo
     return rows, donors, np.array([sums[name] for name in rows])
 
 
+def _refuse_sums_with_their_parts(paths: Sequence[Path]) -> None:
+    """A part of a sum is nowhere larger than it."""
+    for path in filter(_is_sum, paths):
+        _, rows, columns, whole = read_grid(path, whole=True)
+        row_of = {name: index for index, name in enumerate(rows)}
+        for other in (other for other in paths if other != path):
+            _, names, donors, part = read_grid(other, whole=True)
+            alike = donors == columns and row_of.keys() >= set(names)
+            if alike and (part <= whole[[row_of[name] for name in names]] * (1 + 1e-5)).all():
+                cause = f"is already a sum, and seems to include {other}; give the parts alone"
+                raise InputError(cause, path)
+
+
 def combine(roots: Sequence[Path], out: Path, *, lengths: bool = True) -> float:
     """Add up the parts, write the sums under the root `out`, and return their c."""
     kinds = [k for k in _KINDS if lengths or k != "chunklengths"]
+    for kind in kinds:
+        check_output(_file(out, kind), [_file(root, each) for root in roots for each in _KINDS])
+    _refuse_sums_with_their_parts([_file(root, "chunkcounts") for root in roots])
     added = {kind: _add_up(roots, kind) for kind in kinds}
     rows, columns, counts = added["chunkcounts"]
     if odd := [kind for kind, (*axes, _) in added.items() if axes != [rows, columns]]:
@@ -150,5 +179,6 @@ def combine(roots: Sequence[Path], out: Path, *, lengths: bool = True) -> float:
     totals = Totals(counts, counts, sums[:, 1:], squares[:, 1:], sums[:, 0])
     if (c := c_factor(totals, square=rows == columns)) is None:
         raise InputError("no recipient has two whole regions, so c is unknown; lower cp's -k")
-    _write(out, rows, columns, tables, c)
+    with _writing(out) as place:
+        _write(place / out.name, rows, columns, tables, c)
     return c

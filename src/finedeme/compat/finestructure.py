@@ -9,20 +9,21 @@ from typing import Any
 import numpy as np
 
 from finedeme.clustering.checks import check
-from finedeme.clustering.model import Sampling
 from finedeme.compat import old_runs
 from finedeme.data.arrays import Floats, Ints
 from finedeme.data.coancestry import Coancestry
 from finedeme.errors import InputError
+from finedeme.execution.session import session
 from finedeme.io.text.matrix import read_matrix, write_matrix
 from finedeme.io.text.samples import number_groups
 from finedeme.io.text.table import quote
 from finedeme.io.text.xml import format_partitions, write_xml
+from finedeme.options.commands import Cluster
 from finedeme.storage.files import atomic_write
-from finedeme.workflow import api, exports
+from finedeme.workflow import exports, pipeline
 from finedeme.workflow.result import Result
-from finedeme.workflow.session import session
 from finedeme.workflow.settings import model_for
+from finedeme.workflow.sources import matrix_source
 
 
 def read_data(path: Path, reference: bool) -> Coancestry:
@@ -36,7 +37,9 @@ def initial_state(matrix: Coancestry, initial: Path | str, options: Mapping[str,
     """The last state of an XML file, or what `-I` asks for."""
     n = len(matrix.names)
     if isinstance(initial, Path):
-        return old_runs.read_states(initial, matrix, model_for(options, matrix.names)).labels[-1]
+        return old_runs.read_states(
+            initial, matrix, model_for(Cluster(**options), matrix.names)
+        ).labels[-1]
     if initial.lower() == "l":
         return number_groups({x: re.sub(r"\d+$", "", x) for x in matrix.names}, matrix.names)
     k = n if initial.lower() == "n" else int(initial) if initial.isdecimal() else 0
@@ -56,8 +59,11 @@ def sample(
     with_tree: bool,
 ) -> Result:
     """Write `total` draws, evenly from all chains. More are made if agreement needs them."""
-    draws = max(Sampling.draws, -(-total // Sampling.chains))
-    result = api.cluster(matrix, **{**options, "draws": draws})
+    draws = max(Cluster.draws, -(-total // Cluster.chains))
+    chosen = Cluster(**options, draws=draws, one_c=True)
+    with session(chosen) as runtime:
+        source = matrix_source(matrix, chosen, None)
+        result = pipeline.analyse(source, None, chosen, runtime, report=False)
     states = exports.states_of(result.draws)
     states = [states[i] for i in np.linspace(0, len(states) - 1, total).round().astype(int)]
     if with_tree:
@@ -82,7 +88,7 @@ def tree(
     options: Mapping[str, Any],
     estimate: old_runs.Estimate,
 ) -> None:
-    with session(options):
+    with session(Cluster(**options)):
         found = old_runs.import_run(matrix, [states], options, estimate, keep_tree=False)
     exports.write_tree_xml(out, Result(matrix, found), data)
 
@@ -90,7 +96,7 @@ def tree(
 def extract(
     what: str, matrix: Coancestry, states: Path, out: Path, options: Mapping[str, Any]
 ) -> None:
-    model = model_for(options, matrix.names)
+    model = model_for(Cluster(**options), matrix.names)
     old = old_runs.read_states(states, matrix, model)
     labels = old.labels[-1 if what in ("X", "X2") else old.best]  # as the older program chooses
     if what == "meancoincidence":

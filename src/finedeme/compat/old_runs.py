@@ -14,9 +14,17 @@ from finedeme.clustering.result import Clustering, Draws
 from finedeme.data.arrays import Ints
 from finedeme.data.coancestry import Coancestry
 from finedeme.errors import InputError
+from finedeme.execution.runtime import Runtime
 from finedeme.io.text.newick import parse_merges
-from finedeme.io.text.xml import OldRun, read_xml, spellings
+from finedeme.io.text.xml import OldRun, is_xml, read_xml, spellings
+from finedeme.options.commands import Cluster, Report
+from finedeme.options.declare import FilePath
+from finedeme.storage.files import require_file
+from finedeme.workflow import jobs, metadata
+from finedeme.workflow.fingerprint import fingerprint
+from finedeme.workflow.result import Result
 from finedeme.workflow.settings import model_for
+from finedeme.workflow.sources import matrix_source
 
 Estimate = Literal["search", "best draw", "concordant"]
 
@@ -45,7 +53,7 @@ def import_run(
     """Each MCMC file is a chain. A tree file gives the populations and their tree."""
     from finedeme.clustering.fit import summarise
 
-    model = model_for(options, matrix.names)
+    model = model_for(Cluster(**options), matrix.names)
     runs = {path: read_states(path, matrix, model) for path in paths}
     trees = [path for path, run in runs.items() if run.newick and keep_tree]
     if len(trees) > 1:
@@ -69,6 +77,32 @@ def import_run(
     if not trees and estimate == "concordant":
         found = summarise(matrix, model, draws, seed=found.seed, labels=found.concordant)
     return found
+
+
+def report_old_run(
+    paths: list[Path], out: FilePath | None, options: Report, runtime: Runtime
+) -> Path:
+    """Fill a result folder from an old run's matrix and XML files."""
+    states = [path for path in paths if is_xml(require_file(path))]
+    matrices = [path for path in paths if path not in states]
+    if len(matrices) != 1 or not states:
+        raise InputError("give a result folder, or an old run's matrix and its XML files")
+    if out is None:
+        raise InputError("the report of an old run needs a folder to go in: give -o")
+    source = matrix_source(matrices[0], Cluster(), out)
+    assert source.matrix is not None
+    found = import_run(source.matrix, states, {"c": options.c, "force": options.force})
+    metadata.read(options, found.names, say=runtime.say)
+    key = {"imported": fingerprint(states), **fingerprint(found.model)}
+    files = states + options.files_of(Report)
+    with jobs.start(source, out, options, runtime, key, report=True, files=files) as job:
+        matrix = job.coancestry()
+        job.keep_matrix(matrix, found.model.c)
+        known = metadata.read(options, found.names, job.metadata())
+        job.result(
+            lambda _: Result(matrix, found, known.labels, coordinates=known.coordinates), known
+        )
+    return Path(out) / "report.html"
 
 
 def _complete(draws: Draws, matrix: Coancestry, model: Model) -> Draws:

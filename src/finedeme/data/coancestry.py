@@ -16,6 +16,16 @@ class CopyingModel(NamedTuple):
     mu: float | None = None
 
 
+@dataclass(frozen=True)
+class Origin:
+    """The files and options that a painting came from, so that its genotypes can be read again."""
+
+    inputs: tuple[str, ...]
+    options: dict[str, Any]
+    hashes: dict[str, str]
+    """The SHA-256 of every file that was read, by its absolute path."""
+
+
 @dataclass(frozen=True, eq=False)
 class Coancestry:
     """Expected chunks that each recipient (row) copies from each donor (column)."""
@@ -34,6 +44,8 @@ class Coancestry:
     quality: Quality = field(default_factory=Quality)
     blocks: Blocks | None = None
     """None for a matrix that was read from text."""
+    origin: Origin | None = None
+    """None unless it was painted from files."""
 
     @property
     def missingness(self) -> Floats | None:

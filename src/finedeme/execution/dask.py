@@ -11,13 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from finedeme.data.arrays import Array
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime, Shared
-from finedeme.storage.files import atomic_write
+from finedeme.storage import archive
 from finedeme.version import __version__
 
 CONNECT_SECONDS = 10
@@ -49,8 +48,7 @@ class RemoteRuntime(Runtime):
         if self.work is None:
             return Shared(array)
         path = self.work.resolve() / f"{name}.{uuid.uuid4().hex}.shared"
-        with atomic_write(path, "wb") as file:
-            np.save(file, array, allow_pickle=False)
+        archive.write_arrays(path, {"shared": array})
         shared = Shared(path)
         weakref.finalize(shared, path.unlink, missing_ok=True)
         return shared

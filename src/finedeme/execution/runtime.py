@@ -1,6 +1,5 @@
 """Where work runs, where it is kept for resuming, and how progress is told."""
 
-import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -10,20 +9,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 from tqdm.auto import tqdm
 
 from finedeme.data.arrays import Array
+from finedeme.execution.resources import usable_cores
 from finedeme.storage import archive
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
-
-
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 @dataclass(frozen=True)
@@ -34,7 +27,7 @@ class Shared:
 
     def get(self) -> Array:
         if isinstance(self.source, Path):
-            return np.asarray(np.load(self.source, mmap_mode="c"))
+            return archive.read_arrays(self.source, mapped=True)["shared"]
         return self.source
 
 

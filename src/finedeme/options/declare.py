@@ -4,7 +4,8 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import Field, dataclass, field, fields
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeGuard, get_args
 
 from finedeme.errors import InputError
 
@@ -44,6 +45,23 @@ def flags_of(option: Field[Any]) -> tuple[str, ...]:
     return (f"--{option.name.replace('_', '-')}",) if flags is None else flags
 
 
+def help_of(option: Field[Any]) -> str:
+    text = str(option.metadata["about"].help)
+    if not option.default or "[default" in text:
+        return text
+    parts = option.default if isinstance(option.default, tuple) else [option.default]
+    shown = (f"{part:g}" if isinstance(part, float) else str(part) for part in parts)
+    return f"{text}  [default: {' '.join(shown)}]"
+
+
+def takes_files(option: Field[Any]) -> bool:
+    return os.PathLike[str] in get_args(option.type)
+
+
+def is_path(value: Any) -> TypeGuard[FilePath]:
+    return isinstance(value, str | os.PathLike)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Options:
     """A group of options. A command takes several groups, by inheriting from them.
@@ -69,8 +87,24 @@ class Options:
                 wanted = wanted.replace(" and at most inf", "")
                 raise InputError(f"{flags_of(each)[-1]} must be {wanted}, not {value}")
 
-    def values_of(self, *groups: type["Options"]) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for group in groups for each in fields(group)}
+    def values_of(self, group: type["Options"]) -> dict[str, Any]:
+        """A group's values by keyword, with every file as a `Path`."""
+        values = {}
+        for each in fields(group):
+            value = getattr(self, each.name)
+            if takes_files(each) and is_path(value):
+                value = Path(value)
+            elif Sequence[FilePath] in get_args(each.type):
+                value = [Path(item) for item in value]
+            values[each.name] = value
+        return values
+
+    def files_of(self, *groups: type["Options"]) -> list[Path]:
+        values = [value for group in groups for value in self.values_of(group).values()]
+        items = [
+            item for value in values for item in (value if isinstance(value, list) else [value])
+        ]
+        return [item for item in items if isinstance(item, Path)]
 
     def given(self, *groups: type["Options"]) -> list[Field[Any]]:
         """The options of these groups that are not at their defaults."""

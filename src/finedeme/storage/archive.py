@@ -58,7 +58,7 @@ def write_arrays(path: FilePath, arrays: Mapping[str, Any], *, compress: bool = 
 def _intact(path: FilePath) -> Iterator[None]:
     try:
         yield
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         raise InputError("no such file", path) from None
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError):
         raise InputError("the file is damaged or cut off", path) from None
@@ -91,7 +91,7 @@ def _map(path: FilePath, entry: zipfile.ZipInfo) -> Array:
         return np.asarray(np.memmap(file, dtype, "c", file.tell(), shape, "F" if fortran else "C"))
 
 
-def to_arrays(value: Any) -> dict[str, Array]:
+def pack(value: Any) -> dict[str, Array]:
     """The value's arrays by number, and under `about` the JSON that puts it together again."""
     arrays: dict[str, Array] = {}
 
@@ -103,23 +103,43 @@ def to_arrays(value: Any) -> dict[str, Array]:
         arrays[name := f"array{len(arrays)}"] = part
         return name
 
-    text = json.dumps(msgspec.to_builtins(value, enc_hook=refer))
-    about = np.frombuffer(text.encode(), np.uint8)
+    about = np.array(json.dumps(msgspec.to_builtins(value, enc_hook=refer)))
     return {"format_version": np.array(FORMAT_VERSION), "about": about, **arrays}
 
 
-def from_arrays(arrays: Mapping[str, Array], kind: type[Value], path: FilePath) -> Value:
+def description(arrays: Mapping[str, Array], path: FilePath) -> Any:
+    """What `pack` put under `about`, once the version is known to be one that we read."""
     check_version(arrays["format_version"].item() if "format_version" in arrays else None, path)
+    with _intact(path):
+        return json.loads(arrays["about"].item() if "about" in arrays else "")
+
+
+def unpack(about: Any, arrays: Mapping[str, Array], kind: type[Value], path: FilePath) -> Value:
     try:
-        about = json.loads(arrays["about"].tobytes())
         return msgspec.convert(about, kind, dec_hook=lambda _, name: arrays[name])
-    except (KeyError, json.JSONDecodeError, msgspec.ValidationError) as error:
-        raise InputError(f"is not a stored {kind.__name__.lower()} ({error})", path) from None
+    except (KeyError, msgspec.ValidationError) as error:
+        raise InputError(f"does not hold what finedeme stores there ({error})", path) from None
 
 
 def save(path: FilePath, value: Any, *, compress: bool = False) -> None:
-    write_arrays(path, to_arrays(value), compress=compress)
+    write_arrays(path, pack(value), compress=compress)
 
 
 def load(path: FilePath, kind: type[Value], *, mapped: bool = False) -> Value:
-    return from_arrays(read_arrays(path, mapped=mapped), kind, path)
+    arrays = read_arrays(path, mapped=mapped)
+    return unpack(description(arrays, path), arrays, kind, path)
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """One of our versioned JSON files."""
+    with _intact(path):
+        content = json.loads(path.read_bytes())
+    check_version(content.get("format_version") if isinstance(content, dict) else None, path)
+    return dict(content)
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    with atomic_write(path) as file:
+        versioned = {"format_version": FORMAT_VERSION, **content}
+        json.dump(versioned, file, indent=1, default=lambda value: value.tolist())
+        file.write("\n")

@@ -1,12 +1,13 @@
 """Opening input, gzipped or not, and writing output whole or not at all."""
 
 import gzip
+import hashlib
 import io
 import os
 import uuid
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -51,5 +52,43 @@ def atomic_write(path: FilePath, mode: str = "w") -> Iterator[IO[Any]]:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+        sync_folder(path.parent)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(partial)):
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the renames in a folder outlast a power cut, where its file system can."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def require_file(path: FilePath) -> Path:
+    path = Path(path)
+    if not path.exists():
+        raise InputError("no such file", path)
+    if not path.is_file():
+        kind = "a folder" if path.is_dir() else "a pipe or device, which cannot be read twice"
+        raise InputError(f"is {kind}; a file is needed", path)
+    return path
+
+
+def digest(path: FilePath) -> str:
+    """Of the content alone, so that files may move between a run and its resumption."""
+    try:
+        with require_file(path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except PermissionError:
+        raise InputError("permission denied", path) from None
+
+
+def among(path: Path, others: Iterable[Path]) -> bool:
+    return path.exists() and any(other.exists() and path.samefile(other) for other in others)

@@ -1,72 +1,41 @@
-"""The text files of a result folder."""
+"""The files of a result folder that people and other programs read."""
 
 import dataclasses
-import platform
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from finedeme.clustering.result import Clustering, Draws
 from finedeme.data.coancestry import Coancestry
+from finedeme.data.quality import RelatedPair
 from finedeme.io.text.matrix import write_matrix
 from finedeme.io.text.samples import population_id
 from finedeme.io.text.table import quote
 from finedeme.io.text.xml import State, write_xml
+from finedeme.storage import archive
 from finedeme.storage.files import FilePath, atomic_write
-from finedeme.version import __version__
-from finedeme.workflow.folder import write_json
 from finedeme.workflow.result import Result
-from finedeme.workflow.store import COUNTS, DRAWS, LENGTHS, SUMMARY, describe_matrix
-
-MATRIX_FILES = (COUNTS, LENGTHS, SUMMARY)
-CLUSTERING_FILES = ("assignments.tsv", DRAWS, "tree.nwk", "mcmc.xml", "tree.xml")
-_LIBRARIES = ("numpy", "scipy", "numba", "arviz_stats", "cyvcf2", "distributed")
-
-
-def provenance(inputs: Sequence[Path], timings: dict[str, float]) -> dict[str, Any]:
-    """`versions` has the libraries that this process has used."""
-    used = {name: getattr(sys.modules.get(name), "__version__", None) for name in _LIBRARIES}
-    versions = {"finedeme": __version__, "python": platform.python_version(), **used}
-    return {
-        "inputs": [str(path) for path in inputs],
-        "versions": {name: version for name, version in versions.items() if version},
-        "timings": {name: round(seconds, 3) for name, seconds in timings.items()},
-    }
+from finedeme.workflow.store import (
+    COUNTS,
+    DIVERSITY,
+    DRAWS,
+    LENGTHS,
+    PAINTING,
+    save_clustering,
+    save_painting,
+)
 
 
-def export_matrix(counts: FilePath, lengths: FilePath, matrix: Coancestry) -> None:
-    write_matrix(counts, matrix.names, matrix.counts, c=matrix.c, donors=matrix.donors)
+def write_counts(path: Path, matrix: Coancestry, c: float | None) -> None:
+    write_matrix(path, matrix.names, matrix.counts, c=c, donors=matrix.donors)
+
+
+def write_painting(folder: Path, matrix: Coancestry) -> None:
+    """What a painting holds besides its counts."""
     if matrix.lengths is not None:
-        write_matrix(lengths, matrix.names, matrix.lengths, donors=matrix.donors)
-
-
-def write_summary(
-    folder: Path, matrix: Coancestry, findings: dict[str, Any], rest: dict[str, Any]
-) -> None:
-    fitted = {name: matrix.details[name] for name in ("ne", "mu") if name in matrix.details}
-    head = {"n": len(matrix.names), "c": matrix.c} | fitted | findings
-    write_json(folder / SUMMARY, head | rest | describe_matrix(matrix))
-
-
-def summarise_result(folder: Path, result: Result) -> None:
-    clustering = result.clustering
-    chains, draws = clustering.draws.log_posterior.shape
-    findings = {
-        "c": clustering.model.c,
-        "k": result.k,
-        "profile_score": result.profile_score,
-        "converged": result.converged,
-        "seed": clustering.seed,
-        "f": clustering.f,
-        "delta": clustering.delta,
-        "chains": chains,
-        "draws": draws,
-        "diagnostics": clustering.diagnostics,
-        "model": dataclasses.asdict(clustering.model),
-    }
-    rest = result.provenance | {"labels": result.groups}
-    write_summary(folder, result.coancestry, findings, rest)
+        write_matrix(folder / LENGTHS, matrix.names, matrix.lengths, donors=matrix.donors)
+    if matrix.copying_model is not None or matrix.blocks is not None:
+        save_painting(folder / PAINTING, matrix)
 
 
 def write_assignments(path: Path, result: Result) -> None:
@@ -78,9 +47,21 @@ def write_assignments(path: Path, result: Result) -> None:
     }
     if result.groups:
         columns["label"] = [quote(result.groups.get(name, "")) for name in result.names]
+    if pairs := result.coancestry.related:
+        columns["related"] = _relatives(result, pairs)
     with atomic_write(path) as file:
         for row in (columns, *zip(*columns.values(), strict=True)):
             file.write("\t".join(row) + "\n")
+
+
+def _relatives(result: Result, pairs: Sequence[RelatedPair]) -> list[str]:
+    """Each sample's closest relative, and whether it was placed once the populations were found."""
+    closest = {}
+    for pair in sorted(pairs, key=lambda pair: pair.kinship):
+        closest[pair.first] = f"{pair.kind} of {pair.second}"
+        closest[pair.second] = f"{pair.kind} of {pair.first}"
+    placed = set(result.coancestry.quality.held_out if result.evidence else ())
+    return [quote("placed: " * (name in placed) + closest.get(name, "")) for name in result.names]
 
 
 def states_of(draws: Draws) -> list[State]:
@@ -107,8 +88,11 @@ def write_tree_xml(path: FilePath, result: Result, data: FilePath) -> None:
     write_xml(path, result.names, [best_state(result)], newick=newick, **header)
 
 
-def export_clustering(folder: Path, result: Result) -> None:
+def write_clustering(folder: Path, result: Result) -> None:
     found = result.clustering
+    save_clustering(folder / DRAWS, found)
+    if result.diversity is not None:
+        archive.save(folder / DIVERSITY, result.diversity)
     write_assignments(folder / "assignments.tsv", result)
     with atomic_write(folder / "tree.nwk") as file:
         file.write(result.newick() + "\n")

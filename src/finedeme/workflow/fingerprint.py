@@ -8,32 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from finedeme.errors import InputError
-from finedeme.storage.files import FilePath
+from finedeme.storage.files import digest
 
 
-def require_file(path: FilePath) -> Path:
-    path = Path(path)
-    if not path.exists():
-        raise InputError("no such file", path)
-    if not path.is_file():
-        kind = "a folder" if path.is_dir() else "a pipe or device, which cannot be read twice"
-        raise InputError(f"is {kind}; a file is needed", path)
-    return path
-
-
-def digest(path: FilePath) -> str:
-    """Of the content alone, so that files may move between a run and its resumption."""
-    try:
-        with require_file(path).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except PermissionError:
-        raise InputError("permission denied", path) from None
-
-
-def fingerprint(value: Any) -> Any:
+def fingerprint(value: Any, hashes: Mapping[Path, str] | None = None) -> Any:
+    """`hashes` has those of any files that have been read already."""
     if isinstance(value, Path):
-        return digest(value)
+        return (hashes or {}).get(value) or digest(value)
+    if hasattr(value, "items") and not isinstance(value, Mapping):  # a pandas series
+        value = dict(value.items())
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         content = hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()
         return f"{value.dtype}{value.shape}{content}"
@@ -42,7 +25,7 @@ def fingerprint(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, Mapping):
-        return {str(key): fingerprint(item) for key, item in value.items()}
+        return {str(key): fingerprint(item, hashes) for key, item in value.items()}
     if value is None or isinstance(value, str | int | float):
         return value
-    return [fingerprint(item) for item in value]
+    return [fingerprint(item, hashes) for item in value]

@@ -7,12 +7,16 @@ from typing import Any
 from finedeme.clustering.result import Clustering, Draws, Tree
 from finedeme.data.arrays import Floats, Ints
 from finedeme.data.coancestry import Coancestry
+from finedeme.data.diversity import Diversity
+from finedeme.data.evidence import Evidence
 from finedeme.io.text.newick import format_newick
 from finedeme.io.text.samples import population_id
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
+    """The populations, with the coancestry that they were found in."""
+
     coancestry: Coancestry
     clustering: Clustering
     groups: dict[str, str] = field(default_factory=dict)
@@ -20,6 +24,10 @@ class Result:
     provenance: dict[str, Any] = field(default_factory=dict)
     """`inputs`, `versions` and `timings`, as in summary.json."""
     folder: Path | None = None
+    coordinates: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """The latitude and longitude that were given as `coordinates`, by sample."""
+    diversity: Diversity | None = None
+    """Fst, heterozygosity and Fis; None where the genotypes were not at hand."""
 
     def __repr__(self) -> str:
         return f"Result(n={len(self.names)}, k={self.k}, converged={self.converged})"
@@ -52,6 +60,11 @@ class Result:
         return self.clustering.diagnostics.get("stopped") == "interrupted"
 
     @property
+    def running(self) -> bool:
+        """Whether this is the provisional result of a run that had not yet ended."""
+        return self.clustering.diagnostics.get("stopped") == "running"
+
+    @property
     def profile_score(self) -> float:
         return self.clustering.profile_score
 
@@ -70,6 +83,11 @@ class Result:
     @property
     def tree(self) -> Tree:
         return self.clustering.tree
+
+    @property
+    def evidence(self) -> Evidence | None:
+        """The test behind each fork of the tree; None where one c was used."""
+        return self.clustering.evidence
 
     def newick(self, *, individuals: bool = False) -> str:
         """The tree with its support, over populations or over individuals."""

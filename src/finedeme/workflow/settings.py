@@ -1,9 +1,8 @@
-"""The public keywords, turned into the clustering's own terms for a given set of samples."""
+"""The public options, turned into the clustering's own terms for a given set of samples."""
 
-import dataclasses
-import math
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from finedeme.clustering.checks import check_model, check_sampling
@@ -12,74 +11,78 @@ from finedeme.data.arrays import Ints
 from finedeme.errors import InputError
 from finedeme.io.text import samples
 from finedeme.io.text.xml import is_xml, read_xml
-from finedeme.limits import MAX_CHAINS, MAX_KEPT_LABELS
+from finedeme.limits import MAX_KEPT_LABELS
+from finedeme.options.clustering import Partitioning, Posterior
+from finedeme.options.commands import Cluster
+from finedeme.options.declare import is_path
 from finedeme.workflow.fingerprint import fingerprint
-from finedeme.workflow.sources import is_path
-
-_FILES = ("force", "start", "labels")
 
 
-def option_files(options: Mapping[str, Any]) -> list[Path]:
-    return [Path(options[name]) for name in _FILES if is_path(options.get(name))]
-
-
-def _plain_model(options: Mapping[str, Any]) -> Model:
-    chosen = {
-        name: float(options[name]) for name in ("c", "alpha", "f", "delta") if name in options
-    }
-    priors = {n: Gamma(*map(float, options[n])) for n in ("f_prior", "delta_prior") if n in options}
-    fields: dict[str, Any] = chosen | priors
+def posterior_of(options: Posterior) -> Model:
     return Model(
-        k=options.get("fixed_k"), uniform_prior=bool(options.get("uniform_prior")), **fields
+        c=options.c,
+        alpha=float(options.alpha),
+        f=options.f,
+        delta=options.delta,
+        uniform_prior=bool(options.uniform_prior),
+        f_prior=Gamma(*map(float, options.f_prior)),
+        delta_prior=Gamma(*map(float, options.delta_prior)),
     )
 
 
-def _plain_sampling(options: Mapping[str, Any]) -> Sampling:
-    names = ("chains", "draws", "max_time", "min_steps")
-    return Sampling(**{name: options[name] for name in names if name in options})
+def clustering_key(options: Cluster, earlier: Sequence[dict[str, Any]] = ()) -> dict[str, Any]:
+    """What the draws depend on. Without a seed, that of an `earlier` key is used again."""
+    key = fingerprint(options.values_of(Partitioning))
+    alike = [old for old in earlier if old | key == old]
+    seeds = [
+        options.seed,
+        *(old.get("seed") for old in [*alike, *earlier]),
+        secrets.randbelow(2**31),
+    ]
+    return dict(key, seed=int(next(seed for seed in seeds if seed is not None)))
 
 
-def clustering_key(options: Mapping[str, Any], seed: int) -> dict[str, Any]:
-    """What the draws depend on. The time allowed is not part of it."""
-    key = fingerprint(_plain_model(options)) | fingerprint(_plain_sampling(options))
-    del key["max_time"]
-    for name in ("force", "start"):
-        value = options.get(name)
-        key[name] = fingerprint(Path(value) if value is not None and is_path(value) else value)
-    return dict(key, seed=seed)
-
-
-def model_for(
-    options: Mapping[str, Any], names: Sequence[str], set_aside: Sequence[str] = ()
-) -> Model:
-    """Forced groups go on without any members that the painter has `set_aside`."""
-    if not 0 < options.get("c", 1) < math.inf:
-        raise InputError(f"--c, the variance inflation, must be above 0, not {options['c']}")
-    force = options.get("force", {})
+def model_for(options: Partitioning, names: Sequence[str], set_aside: Sequence[str] = ()) -> Model:
+    """Forced groups go on without any members that the checks have `set_aside`."""
+    force = options.force or {}
     if is_path(force):
         groups = samples.read_force(force, [*names, *set_aside])
     else:
-        groups = [samples.Group(n.lstrip("*"), tuple(m), n[:1] == "*") for n, m in force.items()]
+        listed = force.items()  # type: ignore[union-attr]
+        groups = [samples.Group(n.lstrip("*"), tuple(m), n[:1] == "*") for n, m in listed]
     forced = [
         Forced(name, present, continent)
         for name, members, continent in groups
         if (present := tuple(m for m in members if m not in set_aside)) or not members
     ]
-    model = dataclasses.replace(_plain_model(options), forced=tuple(forced))
+    model = replace(posterior_of(options), k=options.fixed_k, forced=tuple(forced))
     check_model(model, tuple(names))
     return model
 
 
-def sampling_for(options: Mapping[str, Any], names: Sequence[str]) -> Sampling:
-    sampling = _plain_sampling(options)
-    if "start" in options:
-        sampling = dataclasses.replace(sampling, start=partition_of(options["start"], names))
+def sampling_for(options: Cluster, names: Sequence[str]) -> Sampling:
+    sampling = Sampling(
+        chains=options.chains,
+        draws=options.draws,
+        max_time=options.max_time,
+        min_steps=options.min_steps,
+        start=None if options.start is None else partition_of(options.start, names),
+    )
     check_sampling(sampling, len(names))
-    if sampling.chains > MAX_CHAINS:
-        raise InputError(f"{sampling.chains} chains; the limit is {MAX_CHAINS}")
     if sampling.chains * sampling.draws * len(names) > MAX_KEPT_LABELS:
         raise InputError(f"chains x draws x samples is over the limit of {MAX_KEPT_LABELS:,}")
     return sampling
+
+
+def with_names(options: Cluster, names: Sequence[str]) -> Cluster:
+    """Groups given in the samples' order, now by name, since the checks may set samples aside."""
+    given = {"start": options.start, "labels": options.labels}
+    listed: dict[str, Any] = {
+        option: _by_name(groups, names)
+        for option, groups in given.items()
+        if groups is not None and not is_path(groups)
+    }
+    return replace(options, **listed)
 
 
 def _by_name(groups: Any, names: Sequence[str]) -> dict[str, Any]:
@@ -88,12 +91,6 @@ def _by_name(groups: Any, names: Sequence[str]) -> dict[str, Any]:
     if len(groups) != len(names):
         raise InputError(f"{len(groups)} labels were given for {len(names)} samples")
     return dict(zip(names, groups, strict=True))
-
-
-def with_names(options: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
-    """Groups given in the samples' order, now by name, since painting may set samples aside."""
-    listed = [n for n in ("start", "labels") if n in options and not is_path(options[n])]
-    return {**options, **{name: _by_name(options[name], names) for name in listed}}
 
 
 def partition_of(groups: Any, names: Sequence[str]) -> Ints:

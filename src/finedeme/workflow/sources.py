@@ -1,11 +1,9 @@
-"""Where a coancestry matrix comes from: a file, an array, an earlier result, or painting."""
+"""Where a coancestry matrix comes from: genotypes, a file, an array, or an earlier result."""
 
-import dataclasses
-import os
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,20 +11,20 @@ from finedeme.data.coancestry import Coancestry
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
 from finedeme.io.genotypes.haplotypes import Haplotypes
-from finedeme.io.text.grid import looks_like_matrix
-from finedeme.io.text.matrix import (
-    check_matrix,
-    read_matrix,
-    round_for_text,
-    select_samples,
-)
+from finedeme.io.text.matrix import check_matrix, read_matrix, round_for_text, select_samples
 from finedeme.io.text.samples import check_names
-from finedeme.options.painting import PaintOptions
-from finedeme.workflow.fingerprint import digest, fingerprint, require_file
-from finedeme.workflow.folder import Folder
-from finedeme.workflow.store import COUNTS, mapped_matrix
+from finedeme.options.checking import Checking
+from finedeme.options.declare import ArrayLike, FilePath, flags_of, is_path
+from finedeme.options.painting import Painting, PaintOptions
+from finedeme.options.reading import Reading, Samples
+from finedeme.workflow import store
+from finedeme.workflow.fingerprint import fingerprint
+from finedeme.workflow.genotypes import Genotypes, recognise
 
-_PAINT_FIELDS = tuple(field.name for field in dataclasses.fields(PaintOptions))
+Genotyped: TypeAlias = FilePath | Haplotypes | Sequence[FilePath | Haplotypes] | ArrayLike
+"""Files or `Haplotypes`, one or several; or an array of haplotypes x sites."""
+Matrix: TypeAlias = FilePath | Coancestry | ArrayLike | Sequence[Sequence[float]]
+"""A file, a result folder, a `Coancestry`, an array or a data frame."""
 
 
 @dataclass
@@ -34,31 +32,26 @@ class Source:
     """Holds either the `matrix` or the way to `make` it."""
 
     key: Callable[[], dict[str, Any]]
+    """All that the matrix depends on."""
     files: list[Path]
     names: Sequence[str] | None
     """None if they cannot be known before reading the data."""
     matrix: Coancestry | None = None
     make: Callable[[Runtime], Coancestry] | None = None
-    vet: Callable[[Sequence[str]], None] | None = None
-    """Called between reading and painting, where only reading gives the names."""
+    genotypes: Genotypes | None = None
+    ours: bool = False
+    """Whether a result folder was given, and its matrix is still as we wrote it."""
 
     def get(self, runtime: Runtime) -> Coancestry:
         """Hands the matrix over, so that only the caller keeps it in memory."""
         matrix, self.matrix = self.matrix, None
         if matrix is None:
             assert self.make is not None
-            matrix = _rounded(self.make(runtime))
+            matrix = self.make(runtime)
+            # What is clustered is then exactly what the text files say.
+            lengths = None if matrix.lengths is None else round_for_text(matrix.lengths)
+            matrix = replace(matrix, counts=round_for_text(matrix.counts), lengths=lengths)
         return matrix
-
-
-def _rounded(matrix: Coancestry) -> Coancestry:
-    """What is clustered is then exactly what the text files say."""
-    lengths = None if matrix.lengths is None else round_for_text(matrix.lengths)
-    return dataclasses.replace(matrix, counts=round_for_text(matrix.counts), lengths=lengths)
-
-
-def is_path(value: Any) -> bool:
-    return isinstance(value, str | os.PathLike)
 
 
 def as_list(value: Any) -> list[Any]:
@@ -69,50 +62,77 @@ def as_list(value: Any) -> list[Any]:
     return [value]
 
 
-def any_source(inputs: Any, options: Mapping[str, Any], folder: Folder | None) -> Source:
+def any_source(inputs: Genotyped | Matrix, options: PaintOptions, out: FilePath | None) -> Source:
     """A matrix as it is; anything else by painting."""
     items = as_list(inputs)
-    matrices = [] if "format" in options else [x for x in items if _is_matrix(x, options)]
-    if not matrices:
-        return painted_source(inputs, options)
-    if len(items) > 1:
-        place = matrices[0] if is_path(matrices[0]) else None
-        raise InputError("is a matrix, so it must be the only input", place)
-    for name in _PAINT_FIELDS:
-        if name not in ("ids", "names", "positions") and options.get(name):
-            flag = "map" if name == "maps" else name.replace("_", "-")
-            raise InputError(f"--{flag} is for painting, and the input is already a matrix")
-    return matrix_source(items[0], options, folder)
+    first = items[0] if items else ""
+    in_memory = not is_path(first) and not isinstance(first, Haplotypes)
+    stored = is_path(first) and (Path(first) / store.COUNTS).exists()
+    if stored and items[1:]:
+        raise InputError("is a result folder, so it must be the only input", first)
+    if not (stored or (in_memory and options.positions is None)):
+        genotypes = genotypes_of(inputs, options)
+        if not genotypes.inputs.is_matrix:
+            return _painted(genotypes)
+    for option in options.given(Reading, Checking, Painting):
+        flag = (flags_of(option) or (option.name,))[-1]
+        raise InputError(f"{flag} is for painting, and the input is already a matrix")
+    return matrix_source(first, options, out)
 
 
-def _is_matrix(item: Any, options: Mapping[str, Any]) -> bool:
-    if not is_path(item):
-        return not isinstance(item, Haplotypes) and "positions" not in options
-    if Path(item).is_dir():
-        return True
-    from finedeme.io.formats import recognise
-
-    require_file(item)
-    return recognise(item) is None and looks_like_matrix(item)
+def genotypes_of(inputs: Any, options: PaintOptions) -> Genotypes:
+    items = [Path(item) if is_path(item) else item for item in as_list(inputs)]
+    if items and not isinstance(items[0], Path | Haplotypes):
+        if options.positions is None:
+            raise InputError("an array of haplotypes x sites needs its `positions`")
+        items = [Haplotypes(np.asarray(inputs), np.asarray(options.positions), options.names)]
+    return recognise(items, options)
 
 
-def matrix_source(given: Any, options: Mapping[str, Any], folder: Folder | None) -> Source:
-    ids = Path(options["ids"]) if "ids" in options else None
+def painted_source(inputs: Genotyped, options: PaintOptions) -> Source:
+    genotypes = genotypes_of(inputs, options)
+    if genotypes.inputs.is_matrix:
+        raise InputError("is already a matrix; give it to `cluster`", genotypes.inputs.files[-1])
+    return _painted(genotypes)
+
+
+def _painted(genotypes: Genotypes) -> Source:
+    def make(runtime: Runtime) -> Coancestry:
+        from finedeme.painting.paint import paint
+
+        study, quality = genotypes.checked(runtime)
+        return replace(paint(study, quality, genotypes.options, runtime), origin=genotypes.origin())
+
+    inputs = genotypes.inputs
+    return Source(genotypes.key, inputs.files, inputs.names, make=make, genotypes=genotypes)
+
+
+def matrix_source(given: Matrix, options: Samples, out: FilePath | None) -> Source:
+    ids = None if options.ids is None else Path(options.ids)
     if not is_path(given):
-        matrix = _from_array(given, options.get("names"))
+        matrix = _from_array(given, options.names)
         matrix = matrix if ids is None else select_samples(matrix, ids)
         check_matrix(matrix)
-        parts = (matrix.names, matrix.donors, matrix.counts, matrix.c)
-        return Source(lambda: {"inputs": fingerprint(parts)}, [], matrix.names, matrix)
+        parts = (matrix.names, matrix.donors, matrix.counts, matrix.c, matrix.blocks)
+        content = fingerprint(parts) if out is not None else None
+        return Source(lambda: {"inputs": content}, [], matrix.names, matrix)
 
-    path = Path(given) / COUNTS if Path(given).is_dir() else Path(given)
-    key = {"inputs": [digest(path)], "ids": fingerprint(ids)}
-    stored = None
-    home = Folder(path.parent)
-    if path.name == COUNTS and not ids and home.recorded("matrix").get("text") == key["inputs"][0]:
-        key, stored = home.recorded("matrix")["key"], mapped_matrix(home)  # ours, and unedited
-    elif folder is not None and folder.holds("matrix", key):
-        stored = mapped_matrix(folder)
+    whole = Path(given).is_dir()
+    path = Path(given) / store.COUNTS if whole else Path(given)
+    home, target = store.ResultFolder(path.parent), None if out is None else store.ResultFolder(out)
+    in_place = bool(target and target.path.resolve() == home.path.resolve())
+    if ids is None and path.name == store.COUNTS and (whole or in_place):
+        home.settle()
+        key, stored = store.text_key(path), None
+        record = home.record()
+        if ours := record.files.get(store.COUNTS) == ("matrix", key["inputs"][0]):
+            key, stored = record.published["matrix"].key, home.binary_matrix()
+        matrix = stored or store.read_text_matrix(home.path)
+        return Source(lambda: key, [path], matrix.names, matrix, ours=ours and whole)
+
+    key, stored = store.text_key(path, ids), None
+    if target and target.has_record() and target.holds("matrix", key):
+        stored = target.binary_matrix()
     matrix = stored or read_matrix(path, ids)
     return Source(lambda: key, [path, *([ids] if ids else [])], matrix.names, matrix)
 
@@ -138,48 +158,4 @@ def _from_array(given: Any, names: Sequence[str] | None) -> Coancestry:
         matrix = Coancestry(rows, counts, donors=None if rows == columns else columns)
     names = tuple(map(str, matrix.names if names is None else names))
     check_names(names)
-    return dataclasses.replace(matrix, names=names, counts=counts)
-
-
-def painting_job(inputs: Any, options: Mapping[str, Any]) -> tuple[list[Any], PaintOptions]:
-    """The painter's arguments, from a public function's."""
-    items = [Path(item) if is_path(item) else item for item in as_list(inputs)]
-    if not items:
-        raise InputError("no input was given")
-    if not isinstance(items[0], Path | Haplotypes):
-        if "positions" not in options:
-            raise InputError("an array of haplotypes x sites needs its `positions`")
-        positions = np.asarray(options["positions"])
-        items = [Haplotypes(np.asarray(inputs), positions, options.get("names"))]
-    chosen = {name: options[name] for name in _PAINT_FIELDS if name in options}
-    chosen["maps"] = tuple(map(Path, as_list(chosen.get("maps", ()))))
-    chosen |= {name: Path(chosen[name]) for name in ("ids", "donors") if is_path(chosen.get(name))}
-    return items, PaintOptions(**chosen)
-
-
-def painted_source(inputs: Any, options: Mapping[str, Any]) -> Source:
-    from finedeme.io.inputs import read_study, recognise_inputs
-
-    items, chosen = painting_job(inputs, options)
-    for item in items:
-        if isinstance(item, Path):
-            require_file(item)
-    known = recognise_inputs(items, chosen)
-    names, files = known.names, known.files
-
-    def key() -> dict[str, Any]:
-        named = [*(x for x in items if is_path(x)), *chosen.map_files, chosen.ids, chosen.donors]
-        beside = [path for path in files if path not in named]
-        return {"inputs": fingerprint(items + beside), **fingerprint(chosen)}
-
-    def make(runtime: Runtime) -> Coancestry:
-        from finedeme.painting.paint import paint
-        from finedeme.quality.check import check
-
-        study = read_study(known, chosen, runtime)
-        if source.vet:
-            source.vet(study.names)
-        return paint(*check(study, chosen, runtime), chosen, runtime)
-
-    source = Source(key, files, names, make=make)
-    return source
+    return replace(matrix, names=names, counts=counts)

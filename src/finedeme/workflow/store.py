@@ -1,124 +1,132 @@
-"""The binary files of a result folder, and loading a result from them."""
+"""The files of a result folder that hold its values, and loading a result from them.
 
-import dataclasses
-import json
-import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+Format version 1 has no `painting.npz`, `diversity.npz` or record of files. Its painting is
+described by `summary.json` alone, and its `draws.npz` differs only in what `about` holds.
+"""
+
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from finedeme.clustering.model import Forced, Gamma, Model
-from finedeme.clustering.result import Clustering, Draws, Tree
-from finedeme.data.coancestry import Coancestry
-from finedeme.data.quality import Quality, RelatedPair
+from finedeme.clustering.result import Clustering, Draws
+from finedeme.data.coancestry import Coancestry, CopyingModel
+from finedeme.data.diversity import Diversity
+from finedeme.data.quality import Quality
 from finedeme.errors import InputError
 from finedeme.io.text.matrix import read_matrix
-from finedeme.storage.files import FilePath, atomic_write
-from finedeme.workflow.folder import FORMAT_VERSION, Folder, check_version, read_json, write_json
+from finedeme.reporting import OUTPUTS
+from finedeme.storage import archive
+from finedeme.storage.files import FilePath, digest
+from finedeme.storage.folder import UNKNOWN, Entry, Folder, Record
+from finedeme.version import __version__
+from finedeme.workflow.fingerprint import fingerprint
 from finedeme.workflow.result import Result
 
 COUNTS = "coancestry.chunkcounts.out"
 LENGTHS = "coancestry.chunklengths.out"
-DRAWS = "draws.npz"
+PAINTING = "painting.npz"
 SUMMARY = "summary.json"
+DRAWS = "draws.npz"
+DIVERSITY = "diversity.npz"
+BINARY = "coancestry.npz"
+"""In the hidden folder: the whole `Coancestry`, which loads without parsing text."""
 
-_SCALARS = ("profile_score", "f", "delta", "converged", "seed", "diagnostics")
-
-
-@contextmanager
-def _intact(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except FileNotFoundError:
-        raise InputError("no such file", path) from None
-    except (
-        *(ValueError, KeyError, TypeError, AttributeError, EOFError, NotImplementedError),
-        *(RuntimeError, OSError, zipfile.BadZipFile, zlib.error),
-    ):
-        raise InputError("the file is damaged or cut off", path) from None
+MATRIX_FILES = (COUNTS, LENGTHS, PAINTING, SUMMARY)
+CLUSTERING_FILES = ("assignments.tsv", DRAWS, DIVERSITY, "tree.nwk", "mcmc.xml", "tree.xml")
+REPORT_KEY = {"version": "any"}
+REPORT_FILES = tuple(name for name in OUTPUTS if "*" not in name)
 
 
-def describe_matrix(matrix: Coancestry) -> dict[str, Any]:
-    """What a matrix's text does not carry, as summary.json holds it."""
-    missingness = None
-    if matrix.missingness is not None:
-        missingness = dict(zip(matrix.names, matrix.missingness.tolist(), strict=True))
-    return {
-        "painting": matrix.details,
-        "set_aside": matrix.set_aside,
-        "related": [pair._asdict() for pair in matrix.related],
-        "missingness": missingness,
+def text_key(path: Path, ids: Path | None = None) -> dict[str, Any]:
+    """What a matrix that is read from text depends on."""
+    return {"inputs": [digest(path)], "ids": fingerprint(ids)}
+
+
+class ResultFolder(Folder):
+    def presumed(self) -> Record:
+        """A result of format version 1, or a copy without the hidden folder."""
+        record = Record()
+        try:
+            archive.read_json(self.path / SUMMARY)
+            key = text_key(self.path / COUNTS) | {"version": __version__}
+        except InputError:
+            return record
+        stages = {"matrix": MATRIX_FILES, "clustering": CLUSTERING_FILES, "report": REPORT_FILES}
+        keys = {"matrix": key, "clustering": {"version": "unknown"}, "report": REPORT_KEY}
+        marks = {"matrix": COUNTS, "clustering": DRAWS, "report": "report.html"}
+        for stage, names in stages.items():
+            if (self.path / marks[stage]).is_file():
+                record.published[stage] = Entry(keys[stage], done=True)
+                record.files |= {n: (stage, UNKNOWN) for n in names if (self.path / n).is_file()}
+        return record
+
+    def binary_matrix(self) -> Coancestry | None:
+        """The published matrix, paged in from the disk as it is used."""
+        entry = self.record().published.get("matrix") if self.has_record() else None
+        if entry is None or not entry.work or not (self.work / entry.work / BINARY).is_file():
+            return None
+        return archive.load(self.work / entry.work / BINARY, Coancestry, mapped=True)
+
+
+@dataclass
+class _Painting:
+    """All of a `Coancestry` but the two matrices, which the text files hold."""
+
+    rest: Coancestry
+    counts: str
+    """Their fingerprint. If the text is edited, the rest no longer describes it."""
+
+
+def save_painting(path: Path, matrix: Coancestry) -> None:
+    rest = replace(matrix, counts=np.empty(0), lengths=None)
+    archive.save(path, _Painting(rest, fingerprint(matrix.counts)))
+
+
+def read_text_matrix(folder: Path) -> Coancestry:
+    """The matrix as its text stands, with whatever else in the folder still describes it."""
+    matrix = read_matrix(folder / COUNTS)
+    if (folder / LENGTHS).is_file():
+        lengths = read_matrix(folder / LENGTHS)
+        if (lengths.names, lengths.donors) == (matrix.names, matrix.donors):
+            matrix = replace(matrix, lengths=lengths.counts)
+    if (folder / PAINTING).is_file():
+        painting = archive.load(folder / PAINTING, _Painting, mapped=True)
+        if (painting.rest.names, painting.counts) == (matrix.names, fingerprint(matrix.counts)):
+            return replace(painting.rest, counts=matrix.counts, lengths=matrix.lengths, c=matrix.c)
+    elif (folder / SUMMARY).is_file():
+        return _described(matrix, archive.read_json(folder / SUMMARY), folder / SUMMARY)
+    return matrix
+
+
+def _described(matrix: Coancestry, summary: dict[str, Any], path: Path) -> Coancestry:
+    details, missing = summary.get("painting", {}), summary.get("missingness") or {}
+    found = {
+        "left_out": details.get("left_out", ()),
+        "set_aside": summary.get("set_aside", {}),
+        "related": [list(pair.values()) for pair in summary.get("related", ())],
     }
-
-
-def _described(matrix: Coancestry, about: dict[str, Any]) -> Coancestry:
-    missing = about["missingness"]
-    return dataclasses.replace(
-        matrix,
-        details=about["painting"],
-        quality=Quality(
-            set_aside=about["set_aside"],
-            related=tuple(RelatedPair(**pair) for pair in about["related"]),
-            measures={"missingness": np.array([missing[name] for name in matrix.names])}
-            if missing
-            else {},
-        ),
-    )
-
-
-def save_matrix(folder: Folder, matrix: Coancestry) -> None:
-    place = folder.work("matrix")
-    for name, values in (("counts", matrix.counts), ("lengths", matrix.lengths)):
-        if values is not None:
-            with atomic_write(place / f"{name}.npy", "wb") as file:
-                np.save(file, np.ascontiguousarray(values), allow_pickle=False)
-    axes = {"names": matrix.names, "donors": matrix.donors, "c": matrix.c}
-    has = {"has_lengths": matrix.lengths is not None}
-    write_json(place / "matrix.json", axes | has | describe_matrix(matrix))
-
-
-def mapped_matrix(folder: Folder) -> Coancestry | None:
-    """The matrix that `save_matrix` kept, paged in from the disk as it is used."""
-    place = folder.state / "matrix"
-    if not (place / "matrix.json").is_file():
-        return None
-    about = read_json(place / "matrix.json")
-
-    def mapped(name: str) -> Any:
-        with _intact(place / f"{name}.npy"):
-            return np.asarray(np.load(place / f"{name}.npy", mmap_mode="c"))
-
-    with _intact(place / "matrix.json"):
-        lengths = mapped("lengths") if about["has_lengths"] else None
-        donors = about["donors"] and tuple(about["donors"])
-        matrix = Coancestry(tuple(about["names"]), mapped("counts"), about["c"], donors, lengths)
-        return _described(matrix, about)
+    quality = archive.unpack(found, {}, Quality, path)
+    if missing.keys() >= set(matrix.names):
+        quality.measures["missingness"] = np.array([missing[name] for name in matrix.names])
+    model = None
+    if "model" in details:
+        model = CopyingModel(details["model"], details.get("ne"), details.get("mu"))
+    return replace(matrix, details=details, copying_model=model, quality=quality)
 
 
 def load_matrix(folder: FilePath) -> Coancestry:
-    """The coancestry matrix of a result folder."""
-    if (matrix := mapped_matrix(Folder(folder))) is not None:
-        return matrix
-    path = Path(folder)  # a copy without the hidden folder still has the text
-    matrix = read_matrix(path / COUNTS)
-    if (path / LENGTHS).exists():
-        matrix = dataclasses.replace(matrix, lengths=read_matrix(path / LENGTHS).counts)
-    with _intact(path / SUMMARY):
-        return _described(matrix, read_json(path / SUMMARY))
+    """The coancestry of a result folder, with its blocks, copying model and quality findings."""
+    place = ResultFolder(folder)
+    place.settle()
+    return place.binary_matrix() or read_text_matrix(place.path)
 
 
 def save_clustering(path: Path, clustering: Clustering) -> None:
-    draws, tree = clustering.draws, clustering.tree
-    about = {name: getattr(clustering, name) for name in _SCALARS}
-    about["model"] = dataclasses.asdict(clustering.model)
-    arrays = draws._asdict() | {
-        "format_version": np.array(FORMAT_VERSION),
+    """The arrays that users read go under names of their own, and the rest under `about`."""
+    tree = clustering.tree
+    named = clustering.draws._asdict() | {
         "names": np.array(clustering.names),
         "best": clustering.labels,
         "concordant": clustering.concordant,
@@ -126,53 +134,63 @@ def save_clustering(path: Path, clustering: Clustering) -> None:
         "merges": tree.merges,
         "support": tree.support,
         "outside": np.array(tree.outside, dtype=np.int64),
-        "about": np.array(json.dumps(about, default=lambda value: value.tolist())),
     }
-    # What `np.savez_compressed` does, but at a level that is several times faster.
-    with (
-        atomic_write(path, "wb") as file,
-        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-    ):
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, array, allow_pickle=False)
+    rest = {each.name: getattr(clustering, each.name) for each in fields(clustering)}
+    for name in ("names", "labels", "concordant", "certainty", "tree", "draws"):
+        del rest[name]
+    archive.write_arrays(path, archive.pack(rest) | named, compress=True)
 
 
 def load_clustering(path: Path) -> Clustering:
-    with _intact(path), path.open("rb") as file, np.load(file) as stored:
-        check_version(stored["format_version"].item() if "format_version" in stored else None, path)
-        about = json.loads(stored["about"].item())
-        model = about.pop("model")
-        model["forced"] = tuple(Forced(n, tuple(m), c) for n, m, c in model["forced"])
-        model |= {name: Gamma(*model[name]) for name in ("f_prior", "delta_prior")}
-        labels = stored["best"]
-        outside = tuple(stored["outside"].tolist())
-        return Clustering(
-            names=tuple(stored["names"].tolist()),
-            labels=labels,
-            concordant=stored["concordant"],
-            certainty=stored["certainty"],
-            model=Model(**model),
-            tree=Tree(int(labels.max()) + 1, stored["merges"], stored["support"], outside),
-            draws=Draws(*(stored[name] for name in Draws._fields)),
-            **about,
-        )
+    arrays = archive.read_arrays(path)
+    about = archive.description(arrays, path)
+    if lacking := {"names", "best", "outside"} - set(arrays):
+        raise InputError(f"the file is damaged: it lacks {min(lacking)!r}", path)
+    tree = {"merges": "merges", "support": "support", "outside": arrays["outside"].tolist()}
+    about |= {
+        "names": arrays["names"].tolist(),
+        "labels": "best",
+        "concordant": "concordant",
+        "certainty": "certainty",
+        "tree": tree | {"k": int(arrays["best"].max()) + 1},
+        "draws": Draws._fields,
+    }
+    found = archive.unpack(about, arrays, Clustering, path)
+    if "agreement" not in found.diagnostics:
+        found.diagnostics["agreement"] = _agreement_in_version_1(found)
+    return found
+
+
+def _agreement_in_version_1(found: Clustering) -> str:
+    if not found.converged:
+        return "none"
+    if len(found.draws.f) == 1:
+        return "one-chain"
+    return "pooled" if found.diagnostics.get("shared_modes") else "independent"
 
 
 def load(folder: FilePath) -> Result:
-    """Open the folder that `cluster` or `run` filled."""
+    """Open the folder that `cluster` or `run` filled. The genotypes are not needed."""
     path = Path(folder)
     if not path.is_dir():
         raise InputError("is not a folder" if path.exists() else "no such file or folder", path)
+    ResultFolder(path).settle()
     if not (path / DRAWS).exists():
         advice = f"run `finedeme cluster {path} -o {path}` first"
         cause = f"has no {DRAWS}; {advice}" if (path / COUNTS).exists() else "holds no result"
         raise InputError(cause, path)
-    summary = read_json(path / SUMMARY)
+    summary = archive.read_json(path / SUMMARY)
     clustering, matrix = load_clustering(path / DRAWS), load_matrix(path)
     if matrix.names != clustering.names:
         raise InputError(f"{COUNTS} and {DRAWS} are of different samples", path)
-    provenance: dict[str, Any] = {
-        key: summary[key] for key in ("inputs", "versions", "timings") if key in summary
-    }
-    return Result(matrix, clustering, summary.get("labels", {}), provenance, path)
+    return Result(
+        matrix,
+        clustering,
+        groups=summary.get("labels", {}),
+        provenance={k: summary[k] for k in ("inputs", "versions", "timings") if k in summary},
+        folder=path,
+        coordinates={name: tuple(at) for name, at in summary.get("coordinates", {}).items()},
+        diversity=archive.load(path / DIVERSITY, Diversity)
+        if (path / DIVERSITY).exists()
+        else None,
+    )

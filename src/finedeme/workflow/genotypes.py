@@ -1,0 +1,98 @@
+"""A run's genotypes: read and checked once, and read again from a painting's recorded inputs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from finedeme.data.coancestry import Coancestry, Origin
+from finedeme.data.quality import Quality
+from finedeme.errors import InputError
+from finedeme.execution.runtime import Runtime
+from finedeme.io.genotypes.haplotypes import Haplotypes
+from finedeme.options.painting import PaintOptions
+from finedeme.storage.files import digest
+from finedeme.workflow.fingerprint import fingerprint
+
+if TYPE_CHECKING:
+    from finedeme.io.inputs import Inputs
+    from finedeme.io.study import Study
+
+
+@dataclass
+class Genotypes:
+    items: Sequence[Path | Haplotypes]
+    inputs: "Inputs"
+    options: PaintOptions
+    vet: Callable[[Sequence[str]], object] | None = None
+    """Given the samples' names as soon as they are read, and may stop the work by raising."""
+    _checked: "tuple[Study, Quality] | None" = None
+
+    def read(self, runtime: Runtime) -> "Study":
+        from finedeme.io.inputs import read_study
+
+        return read_study(self.inputs, self.options, runtime)
+
+    def checked(self, runtime: Runtime) -> "tuple[Study, Quality]":
+        if self._checked is None:
+            from finedeme.quality.check import check
+
+            study = self.read(runtime)
+            if self.vet:
+                self.vet(study.names)
+            self._checked = check(study, self.options, runtime)
+        return self._checked
+
+    @cached_property
+    def hashes(self) -> dict[Path, str]:
+        files = [*self.inputs.files, *self.options.files_of(PaintOptions)]
+        return {path: digest(path) for path in files if path.exists()}
+
+    def key(self) -> dict[str, Any]:
+        """The inputs by content, and the options that the painting depends on."""
+        values = self.options.values_of(PaintOptions)
+        named = [*self.items, *self.options.files_of(PaintOptions)]
+        beside = [path for path in self.hashes if path not in named]
+        return dict(fingerprint(values | {"inputs": [*self.items, *beside]}, self.hashes))
+
+    def origin(self) -> Origin | None:
+        if not all(isinstance(item, Path) for item in self.items):
+            return None
+        values = self.options.values_of(PaintOptions)
+        given = [option.name for option in self.options.given(PaintOptions)]
+        return Origin(
+            tuple(_absolute(self.items)),
+            {name: _absolute(values[name]) for name in given},
+            {_absolute(path): content for path, content in self.hashes.items()},
+        )
+
+
+def _absolute(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_absolute(item) for item in value]
+    return str(value.absolute()) if isinstance(value, Path) else value
+
+
+def recognise(items: Sequence[Path | Haplotypes], options: PaintOptions) -> Genotypes:
+    from finedeme.io.inputs import recognise_inputs
+
+    return Genotypes(items, recognise_inputs(items, options), options)
+
+
+def recorded(matrix: Coancestry) -> Genotypes:
+    """The inputs that a painting was made from, if they are still what they were."""
+    advice = "Give `run` the genotypes and this result folder, or cluster with --one-c"
+    if (origin := matrix.origin) is None:
+        raise InputError(f"the genotypes are needed, and this painting records none. {advice}")
+    for path, content in origin.hashes.items():
+        if not Path(path).exists() or digest(path) != content:
+            fate = "has changed" if Path(path).exists() else "is gone"
+            raise InputError(f"this input of the painting is needed, and {fate}. {advice}", path)
+    return recognise([Path(path) for path in origin.inputs], PaintOptions(**origin.options))
+
+
+def study_of(matrix: Coancestry, genotypes: Genotypes | None, runtime: Runtime) -> "Study":
+    """The checked study that `matrix` was painted from."""
+    genotypes = genotypes or recorded(matrix)
+    return genotypes.checked(replace(runtime, quiet=True))[0]

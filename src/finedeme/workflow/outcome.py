@@ -1,0 +1,44 @@
+"""What the screen says of a result."""
+
+from finedeme.io.text.samples import population_id
+from finedeme.quality.technical import describe, followed
+from finedeme.workflow.result import Result
+
+_AGREEMENT = {
+    "independent": "independent chains agreed",
+    "pooled": "the chains agreed, but only after they had shared the modes that they found",
+    "one-chain": "only one chain was run, so agreement between chains was not checked",
+    "none": "the chains have not agreed",
+}
+_MOST_NAMED = 8
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
+
+
+def headline(result: Result) -> str:
+    diagnostics = result.clustering.diagnostics
+    found = f"{len(result.names):,} samples in {result.k} population{'s' * (result.k != 1)}"
+    sentences = [f"{found}; {_AGREEMENT[diagnostics.get('agreement', 'independent')]}."]
+    if not result.converged:
+        if settled := diagnostics.get("settled"):
+            sentences.append(f"Settled: {_some([population_id(a) for a in settled])}.")
+        if disputed := diagnostics.get("disputed"):
+            sentences.append(f"Still disputed: {_some(disputed)}.")
+    return " ".join(sentences)
+
+
+def cautions(result: Result) -> list[str]:
+    """What a user should know before believing the populations."""
+    matrix, ids = result.coancestry, [population_id(a) for a in range(result.k)]
+    totals = {"total_chunks": matrix.counts.sum(axis=1)}
+    technical = describe(followed(result.labels, matrix.quality, extra=totals), ids)
+    lines = [technical] if technical else []
+    for gradient in result.evidence.gradients if result.evidence else ():
+        lines.append(
+            f"{_some([population_id(a) for a in gradient])} are stretches of one gradient:"
+            " the borders between them are arbitrary."
+        )
+    return lines
