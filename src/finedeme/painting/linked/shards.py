@@ -82,7 +82,7 @@ def read_shard(path: FilePath) -> Shard:
     arrays = archive.read_arrays(path)
     if set(arrays) == {"about", *Totals._fields}:
         return _from_format_1(arrays)
-    return archive.from_arrays(arrays, Shard, path)
+    return archive.unpack(archive.description(arrays, path), arrays, Shard, path)
 
 
 def _from_format_1(arrays: Mapping[str, Array]) -> Shard:
