@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from finedeme.errors import InputError
-from finedeme.io.text.samples import _table as sample_rows
-from finedeme.io.text.samples import mismatch
+from finedeme.io.text.samples import mismatch, sample_rows
 from finedeme.io.text.table import Row, parse_number
 from finedeme.storage.files import FilePath
 
