@@ -4,7 +4,7 @@ import hashlib
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -48,6 +48,8 @@ def _keep_compiled(dispatcher: Any) -> None:
     """Numba checks only a kernel's own file, so a callee fixed by an upgrade would stay stale."""
     dispatcher.enable_caching()
     dispatcher._cache._cache_file._source_stamp = _digest_of_sources()
+    # A full disk under the cache costs another compilation, and must not cost the run.
+    dispatcher._cache._guard_against_spurious_io_errors = partial(suppress, OSError)
 
 
 def compiled(**options: Any) -> Callable[[Function], Function]:
