@@ -18,7 +18,7 @@ from finedeme.io.text.maps import Track
 from finedeme.options.painting import PaintOptions
 from finedeme.painting.donors import MIN_SAMPLES, Design
 from finedeme.painting.linked.fitting import Fit, fit_parameters
-from finedeme.painting.linked.genome import Genome, stretches_of
+from finedeme.painting.linked.genome import MANY_CHROMOSOMES, Genome, stretches_of
 from finedeme.painting.linked.pieces import paint_pieces
 from finedeme.painting.linked.shards import Shard
 
@@ -137,6 +137,8 @@ def _choose_region(genome: Genome, fit: Fit, given: float | None) -> float | Non
     chunks = np.array(
         [fit.chunk_rate * len(s.varying) + np.isinf(s.morgans).sum() for s in genome.stretches]
     )
+    if len(genome.genotypes.chromosomes) <= MANY_CHROMOSOMES:  # their starts are too few to count
+        chunks -= [len(stretch.chromosomes) - 1 for stretch in genome.stretches]
 
     def regions(size: float) -> float:
         return float(ploidy @ np.maximum(chunks / size - 0.5, 0))  # half a region is left over
