@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from finedeme.data.arrays import Floats
+
 
 class Fork(NamedTuple):
-    """The evidence that the two sides of a fork in the tree differ."""
+    """The evidence that the two sides of a fork differ, from the closest populations across it."""
 
     p_value: float
-    """Of "the samples under this fork are one population"."""
+    """Of "those two are one population"."""
     supporting: int
     """The blocks in which samples are more like their own side than the other."""
     strongest_share: float
@@ -25,7 +27,10 @@ class Group(NamedTuple):
     size: int
     p_value: float
     c: float | None
-    """The c at which it was divided; None if it was left whole."""
+    """The c at which it was divided, in variances of a shuffled cell; None if it was left whole."""
+    basis: str = "pairs"
+    """What was tested: "pairs" (its members' likeness to each other), "outside" (their likeness
+    to other populations or to donors) or "small" (whether one to four stand apart)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,3 +41,9 @@ class Evidence:
     groups: tuple[Group, ...]
     gradients: tuple[tuple[int, ...], ...] = ()
     """Populations that are stretches of one cline, in their order along it."""
+    level: float = 0.01
+    """The p-value at which the whole study is divided. A group has its share of it."""
+    summary: str = "genotypes"
+    """What likeness was measured on: "genotypes", "lengths", "counts" or "donors"."""
+    positions: Floats | None = None
+    """Each sample's place along its gradient, from 0 to 1; NaN for those in none."""

@@ -1,1 +1,1 @@
-"""Which populations are real: each division is tested against shuffled genomes."""
+"""Which populations are real: every division is tested against shuffled genomes."""
