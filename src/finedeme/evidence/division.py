@@ -37,7 +37,9 @@ class Divider:
 
     def _model(self, matrix: Coancestry, k: int | None) -> Model:
         present = set(matrix.names)
-        units = ((unit.name, [m for m in unit.members if m in present]) for unit in self.model.forced)
+        units = (
+            (unit.name, [m for m in unit.members if m in present]) for unit in self.model.forced
+        )
         forced = tuple(Forced(name, tuple(members)) for name, members in units if members)
         return replace(self.model, c=None, k=k, forced=forced)
 

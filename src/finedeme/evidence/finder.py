@@ -83,7 +83,9 @@ class Finder:
         return Host(self.tester, self.alleles, members, others, self._cliques)
 
     def compare(self, first: int, second: int) -> Comparison:
-        few, many = sorted((self.nesting.groups[n] for n in (first, second)), key=lambda g: (len(g), g[0]))
+        few, many = sorted(
+            (self.nesting.groups[n] for n in (first, second)), key=lambda g: (len(g), g[0])
+        )
         if (key := (few.tobytes(), many.tobytes())) not in self._compared:
             self._compared[key] = self._compare(few, many, first, second)
         return self._compared[key]
@@ -137,7 +139,11 @@ class Finder:
         cliques = [few for few in self._cliques if few[0] in members]
         for few in [*cliques, *host.outliers()]:
             cut = (np.isin(unit, few) for unit in self.nesting.units)
-            if taken[few].any() or np.isin(members, few).all() or any(0 < c.mean() < 1 for c in cut):
+            if (
+                taken[few].any()
+                or np.isin(members, few).all()
+                or any(0 < c.mean() < 1 for c in cut)
+            ):
                 continue
             wider = np.union1d(members, few)
             apart = (host if len(wider) == len(members) else self._host(wider, number)).apart(few)

@@ -113,7 +113,12 @@ def own_drift(counts: Ints, moments: Floats, inside: float, edges: Ints, sums: F
     one, own = np.float32(1), np.float32(inside)
     for block in range(len(edges) - 1):
         span = slice(edges[block], edges[block + 1])
-        row, typed, first, second = counts[span], moments[0, span], moments[1, span], moments[2, span]
+        row, typed, first, second = (
+            counts[span],
+            moments[0, span],
+            moments[1, span],
+            moments[2, span],
+        )
         inbred = remote = paired_scale = scale = np.float32(0)
         for column in range(len(row)):
             copies = np.float32(row[column] >> 4)
@@ -121,7 +126,9 @@ def own_drift(counts: Ints, moments: Floats, inside: float, edges: Ints, sums: F
             others = typed[column] - own
             used = np.float32((copies > 0) & (others > 1))
             p = (first[column] - own * x) / max(others, one)
-            noise = ((second[column] - own * x * x) / max(others, one) - p * p) / max(others - one, one)
+            noise = ((second[column] - own * x * x) / max(others, one) - p * p) / max(
+                others - one, one
+            )
             paired = used * np.float32(copies > 1)
             inbred += paired * ((x - p) ** 2 - x * (one - x) / max(copies - one, one) - noise)
             remote += used * ((x - p) * (one - p - p) - noise - noise)

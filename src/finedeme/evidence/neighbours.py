@@ -21,13 +21,17 @@ def distances(coancestry: Coancestry, groups: Mapping[int, Ints]) -> Floats:
     """Between the groups, in their order: near 0 within a population, and infinite to oneself."""
     painted, sizes = _painted(coancestry), np.array([len(group) for group in groups.values()])
     entries = np.ones(sizes.sum(), painted.dtype), np.concatenate(list(groups.values()))
-    indicator = sparse.csr_array((*entries, np.append(0, sizes.cumsum())), (len(sizes), len(painted)))
+    indicator = sparse.csr_array(
+        (*entries, np.append(0, sizes.cumsum())), (len(sizes), len(painted))
+    )
     rows = (indicator @ painted).astype(float)
     if coancestry.donors is not None:
         roots = np.sqrt(rows / rows.sum(axis=1, keepdims=True))
         apart = cdist(roots, roots, "sqeuclidean")
     else:
-        means = (indicator @ rows.T).T / np.maximum(sizes[:, None] * (sizes - np.eye(len(sizes))), 1)
+        means = (indicator @ rows.T).T / np.maximum(
+            sizes[:, None] * (sizes - np.eye(len(sizes))), 1
+        )
         own = np.where(sizes > 1, means.diagonal(), means.max(axis=1))
         apart = own + own[:, None] - means - means.T
     np.fill_diagonal(apart, np.inf)

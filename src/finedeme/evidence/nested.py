@@ -25,7 +25,6 @@ from finedeme.evidence.finder import Finder, split
 from finedeme.evidence.groups import LEVEL, Tester
 from finedeme.evidence.likeness import FromDonors, Likeness, Painted
 from finedeme.evidence.nesting import Nesting
-from finedeme.evidence.shuffle import SMALLEST
 from finedeme.execution.runtime import Runtime
 from finedeme.io.loci import indices
 from finedeme.io.study import Study
@@ -126,11 +125,17 @@ def _finder(
     members = np.flatnonzero([name not in held for name in names])
     tester = Tester(likeness, len(members), seed)
     units = tuple(group for group in model.forced if not group.continent)
-    nesting = Nesting(tester, [np.sort(indices(names, unit.members)) for unit in units], {0: members})
-    finder = Finder(coancestry, Divider(tester, names, replace(model, forced=units)), nesting, alleles)
+    nesting = Nesting(
+        tester, [np.sort(indices(names, unit.members)) for unit in units], {0: members}
+    )
+    finder = Finder(
+        coancestry, Divider(tester, names, replace(model, forced=units)), nesting, alleles
+    )
     for group in model.forced:
         if group.continent:
-            finder.continents.append(nesting.lift(np.sort(indices(names, group.members)), members[:0]))
+            finder.continents.append(
+                nesting.lift(np.sort(indices(names, group.members)), members[:0])
+            )
     return finder
 
 
@@ -168,8 +173,12 @@ class _Whole:
         numbers, drawn = nesting.compose(len(self.coancestry.names), chains, count)
         if self.model.k is not None:
             _keep_every_population(numbers, drawn)
-        heights = sum((run.draws.log_posterior[:, :count] for run in runs), np.zeros((chains, count)))
-        f, delta = (values[:, :count] for values in runs[0].draws[2:]) if runs else (heights, heights)
+        heights = sum(
+            (run.draws.log_posterior[:, :count] for run in runs), np.zeros((chains, count))
+        )
+        f, delta = (
+            (values[:, :count] for values in runs[0].draws[2:]) if runs else (heights, heights)
+        )
         found = self._fit(numbers, Draws(renumber(drawn), heights, f, delta))
         if not runs:
             partition = Partition.of(self.coancestry, found.labels, found.model, found.model.c or 1)
@@ -184,7 +193,9 @@ class _Whole:
 
         def worst(key: str, choose: Callable[..., Any]) -> dict[str, float | None]:
             return {
-                name: choose((v for one in each if (v := one[key].get(name)) is not None), default=None)
+                name: choose(
+                    (v for one in each if (v := one[key].get(name)) is not None), default=None
+                )
                 for name in ("log_posterior", "k", "f", "delta")
             }
 
@@ -226,7 +237,10 @@ def _evidence(finder: Finder, result: Clustering, summary: str) -> Evidence:
     linked = np.zeros((result.k, result.k), bool)
     for (first, second), fork in found.items():
         linked[numbers.index(first), numbers.index(second)] = fork.gradient
-    cline_of, positions = connected_components(linked, directed=False)[1], np.full(len(labels), np.nan)
+    cline_of, positions = (
+        connected_components(linked, directed=False)[1],
+        np.full(len(labels), np.nan),
+    )
     gradients = []
     for cline in np.flatnonzero(np.bincount(cline_of) > 1):
         own, samples = np.flatnonzero(cline_of == cline), np.flatnonzero(cline_of[labels] == cline)

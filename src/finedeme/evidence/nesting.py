@@ -124,5 +124,8 @@ def as_parts(draws: Ints, labels: Ints) -> Ints:
     """Each drawn population as the part of `labels` that most of its members have."""
     flat, k = draws.reshape(-1, len(labels)).astype(np.int64), int(labels.max()) + 1
     cells = (int(flat.max()) + 1) * k
-    each = (np.bincount(row * k + labels, minlength=cells).reshape(-1, k).argmax(axis=1)[row] for row in flat)
+    each = (
+        np.bincount(row * k + labels, minlength=cells).reshape(-1, k).argmax(axis=1)[row]
+        for row in flat
+    )
     return np.array(list(each), np.int16).reshape(draws.shape)

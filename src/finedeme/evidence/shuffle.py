@@ -10,6 +10,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.linalg import eigvalsh
 from scipy.sparse.linalg import eigsh
+from scipy.special import ndtri
 
 from finedeme.data.arrays import Floats, Ints
 from finedeme.evidence import kernels
@@ -48,7 +49,12 @@ def _gumbel_tail(score: float) -> float:
     return max(math.exp(-np.euler_gamma - max(score, 0) * math.pi / math.sqrt(6)), 1e-300)
 
 
-def _centre(matrix: Floats) -> Floats:
+def robust_spread(deviations: Floats) -> float:
+    """Their standard deviation if they are normal, whatever a few of them do."""
+    return float(np.median(np.abs(deviations)) / ndtri(0.75))
+
+
+def centre(matrix: Floats) -> Floats:
     """In place: without the diagonal, and without each sample's general likeness to everyone."""
     n = len(matrix)
     np.fill_diagonal(matrix, 0)
@@ -80,7 +86,7 @@ class Pairs:
         self.blocks, self.rng, n = blocks, rng, blocks.shape[1]
         variances = np.zeros((n, n), np.float32)
         for block in blocks:
-            variances += _centre(block) ** 2
+            variances += centre(block) ** 2
         weights = np.ones(n, np.float32)
         for _ in range(_BALANCING_STEPS):  # gaps, ploidy and inbreeding change a sample's spread
             spreads = variances @ weights / (n - 1)
@@ -88,7 +94,7 @@ class Pairs:
         scales = np.sqrt(np.outer(weights, weights))
         for block in blocks:
             block *= scales
-            _centre(block)
+            centre(block)
         self.total = blocks.sum(axis=0)
         self.linkage = self._linkage()
 
@@ -127,7 +133,7 @@ class Pairs:
         """No cell exceeds both its samples' fourth highest, so that a few cannot lead."""
         everyone = np.arange(len(total))
         caps = total[everyone, closest(total, min(SMALLEST - 1, len(total) - 1))[:, -1]]
-        return _centre(np.minimum(total, np.maximum(caps[:, None], caps)))
+        return centre(np.minimum(total, np.maximum(caps[:, None], caps)))
 
     def test(self, level: float) -> tuple[float, float]:
         """The p-value of "one population", and the c that the shuffles call for."""

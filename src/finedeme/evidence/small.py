@@ -11,7 +11,7 @@ from finedeme.data.arrays import Floats, Ints
 from finedeme.evidence.alleles import Alleles
 from finedeme.evidence.groups import LEVEL, Tester
 from finedeme.evidence.likeness import FromDonors
-from finedeme.evidence.shuffle import SMALLEST, Pairs
+from finedeme.evidence.shuffle import SMALLEST, Pairs, robust_spread
 
 
 class Apart(NamedTuple):
@@ -116,8 +116,7 @@ def _excess(own: Floats, usual: Floats) -> tuple[float, float]:
     centre, error = 0.0, _error(by_block)
     if len(usual):
         centre = float(np.median(usual))
-        spread = 1.4826 * np.median(np.abs(usual - centre))  # the standard deviation, if normal
-        error = max(error, float(spread) / own.shape[1] ** 0.5)
+        error = max(error, robust_spread(usual - centre) / own.shape[1] ** 0.5)
     excess = float(by_block.sum()) - centre
     return excess, _tail(excess, error, len(by_block))
 
