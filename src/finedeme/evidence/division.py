@@ -5,10 +5,14 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
 
+from finedeme.clustering.checks import c_of
 from finedeme.clustering.model import Forced, Model
 from finedeme.clustering.search import best_partition
-from finedeme.data.arrays import Ints
+from finedeme.data.arrays import Floats, Ints
 from finedeme.data.coancestry import Coancestry
 from finedeme.evidence.groups import Tester, Verdict
 from finedeme.evidence.shuffle import SMALLEST, Pairs
@@ -16,6 +20,8 @@ from finedeme.evidence.shuffle import SMALLEST, Pairs
 MEAN_COUNT = 2500.0
 """Cells become counts with this mean and, if shuffled, this variance: then they are as good as
 normal, and differ by the 2% that the model's priors expect."""
+DOUBT = 1e-4
+"""Samples that cross between two parts in an average draw, below which none would in any."""
 
 
 class Problem(NamedTuple):
@@ -26,6 +32,8 @@ class Problem(NamedTuple):
     model: Model
     labels: Ints
     verdict: Verdict
+    certain: bool = False
+    """Whether every draw would be `labels`, so that no chains need run."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,8 +102,11 @@ class Divider:
             parts, labels = np.unique(labels[kept], return_inverse=True)
             if len(parts) > 1:
                 matrix = _among(matrix, np.flatnonzero(kept))
-                model = self._model(matrix, len(parts))
-                return p_value, Problem(tested[kept], matrix, model, labels, verdict)
+                # Parts that trade members are left together, to be divided at a c of their own.
+                count, sides = connected_components(_trades(matrix, labels) > DOUBT, directed=False)
+                labels = sides[labels] if count > 1 else labels
+                model = self._model(matrix, int(labels.max()) + 1)
+                return p_value, Problem(tested[kept], matrix, model, labels, verdict, count > 1)
             members = np.setdiff1d(members, tested[~kept])
         return p_value, None
 
@@ -103,3 +114,15 @@ class Divider:
 def _among(matrix: Coancestry, rows: Ints) -> Coancestry:
     counts = matrix.counts[rows] if matrix.donors else matrix.counts[np.ix_(rows, rows)]
     return replace(matrix, names=tuple(matrix.names[i] for i in rows), counts=counts)
+
+
+def _trades(matrix: Coancestry, labels: Ints) -> Floats:
+    """Parts x parts: how many of the first's members a draw would put in the second."""
+    own = np.eye(labels.max() + 1)[labels]
+    if matrix.donors:
+        profiles, weights = matrix.counts, np.ones(len(matrix.donors))
+    else:  # a sample's column counts as well as its row
+        profiles, weights = matrix.counts @ own / (own.sum(axis=0) - own), 2 * own.sum(axis=0)
+    centres = own.T @ profiles / own.sum(axis=0)[:, None]
+    losses = cdist(profiles, centres, "sqeuclidean", w=weights) / (2 * c_of(matrix, Model()) * MEAN_COUNT)
+    return np.asarray(own.T @ softmax(np.log(own.sum(axis=0)) - losses, axis=1))

@@ -70,10 +70,11 @@ class Finder:
             if problem is None:
                 self.tested.append(Tested(members, p_value))
             else:
-                waiting += self._split(number, problem, sample(number, problem), SMALLEST)
+                waiting += self._split(number, problem, sample, SMALLEST)
             start = None
 
-    def _split(self, number: int, problem: Problem, found: Clustering, least: int) -> list[int]:
+    def _split(self, number: int, problem: Problem, sample: Sample, least: int) -> list[int]:
+        found = None if problem.certain else sample(number, problem)
         members, verdict = self.nesting.groups[number], problem.verdict
         self.tested.append(Tested(members, verdict.p_value, problem.matrix.c, verdict.view.basis))
         return split(self.nesting, number, problem, found, least)
@@ -181,7 +182,7 @@ class Finder:
             level = self.tester.level(len(members))
             verdict = self.tester.test(members, self.nesting.others(number), level)
             problem = self.divider.into(wanted + 1, verdict)
-            self._split(number, problem, sample(number, problem), 1)
+            self._split(number, problem, sample, 1)
 
     def fork(self, first: int, second: int) -> Fork:
         found = self.compare(first, second)
@@ -193,9 +194,11 @@ class Finder:
 
 
 def split(
-    nesting: Nesting, number: int, problem: Problem, found: Clustering, least: int
-) -> Sequence[int]:
+    nesting: Nesting, number: int, problem: Problem, found: Clustering | None, least: int
+) -> list[int]:
     """By the chains' best partition, unless a part of it has fewer than `least` members."""
-    labels = found.labels if np.bincount(found.labels).min() >= least else problem.labels
-    drawn = as_parts(found.draws.labels, labels)
+    labels, drawn = problem.labels, None
+    if found is not None:
+        labels = found.labels if np.bincount(found.labels).min() >= least else labels
+        drawn = as_parts(found.draws.labels, labels)
     return nesting.split(number, problem.tested, labels, drawn, problem.verdict.references)

@@ -9,6 +9,7 @@ from finedeme.data.arrays import Floats, Ints
 from finedeme.execution.jit import kernel, vector_kernel
 
 MOST_COPIES = 15
+MISSING = -1
 
 
 @kernel
@@ -72,10 +73,13 @@ def count_alleles(calls: Ints, loci: Ints, alleles: Ints, counts: Ints) -> None:
     for column in range(len(loci)):
         locus, allele = calls[loci[column]], alleles[column]
         for sample in range(len(locus)):
-            count = 0
+            count = known = missing = 0
             for copy in range(min(locus.shape[1], MOST_COPIES)):
-                count += 16 * (locus[sample, copy] >= 0) + (locus[sample, copy] == allele)
-            counts[column, sample] = count
+                count += locus[sample, copy] == allele
+                known += locus[sample, copy] >= 0
+                missing += locus[sample, copy] == MISSING
+            repeats = 1 + missing * (known == 1)  # RAD tables write a homozygote once
+            counts[column, sample] = (16 * known + count) * repeats
 
 
 @vector_kernel

@@ -18,8 +18,8 @@ class Split(NamedTuple):
     parts: Sequence[Ints]
     references: Sequence[Ints]
     sampled: Ints
-    drawn: Ints
-    """Chains x draws x sampled: the part of each."""
+    drawn: Ints | None
+    """Chains x draws x sampled: the part of each. None if no draw differs from `parts`."""
 
 
 class Join(NamedTuple):
@@ -56,7 +56,7 @@ class Nesting:
         return [members for number, members in self.groups.items() if number not in numbers]
 
     def split(
-        self, group: int, sampled: Ints, labels: Ints, drawn: Ints, references: Sequence[Ints]
+        self, group: int, sampled: Ints, labels: Ints, drawn: Ints | None, references: Sequence[Ints]
     ) -> list[int]:
         """Divide a group as its `sampled` members are, placing the rest. Returns the new groups."""
         members, k = self.groups[group], int(labels.max()) + 1
@@ -93,7 +93,7 @@ class Nesting:
         rows = np.zeros((1 + chains * draws, samples), np.int16)
         for step in self.steps:
             if isinstance(step, Split):
-                self._send_through(step, step.drawn[:, :draws].reshape(chains * draws, -1), rows)
+                self._send_through(step, rows, draws)
             elif isinstance(step, Lift):
                 rows[:, step.samples] = step.into
             else:
@@ -101,23 +101,25 @@ class Nesting:
                     rows[rows == group] = step.into
         return rows[0], rows[1:].reshape(chains, draws, samples)
 
-    def _send_through(self, split: Split, drawn: Ints, rows: Ints) -> None:
-        """Row 0 is the estimate. Whoever is in the group, but was not sampled with it, is placed."""
-        here = rows == split.group
-        present = np.flatnonzero(here.any(axis=0))
+    def _send_through(self, split: Split, rows: Ints, draws: int) -> None:
+        """Row 0 is the estimate. Whoever comes to the group unsampled is placed."""
+        present = np.flatnonzero((rows == split.group).any(axis=0))
         parts = np.zeros_like(rows)
-        parts[1:, split.sampled] = drawn
         if len(placed := np.setdiff1d(present, split.sampled)):
             chances = Space(self.tester, split.parts, split.references).chances(placed)
             rng = self.tester.rng(split.sampled)
             parts[0, placed] = chances.argmax(axis=1)
             for sample, own in zip(placed, chances, strict=True):
-                parts[1:, sample] = np.cumsum(own)[:-1].searchsorted(rng.random(len(drawn)))
+                parts[1:, sample] = np.cumsum(own)[:-1].searchsorted(rng.random(len(rows) - 1))
         for part, members in enumerate(split.parts):
             parts[0, members] = part
+        if split.drawn is None:
+            parts[1:, split.sampled] = parts[0, split.sampled]
+        else:
+            parts[1:, split.sampled] = split.drawn[:, :draws].reshape(-1, len(split.sampled))
         for unit in self.units:
             parts[1:, unit] = parts[1:, unit[np.isin(unit, split.sampled).argmax()], None]
-        np.add(parts, split.first, out=rows, where=here)
+        np.add(parts, split.first, out=rows, where=rows == split.group)
 
 
 def as_parts(draws: Ints, labels: Ints) -> Ints:
