@@ -29,7 +29,6 @@ class Method(NamedTuple):
         method = cls(model, settings.sampling_for(options, matrix.names), seed)
         if options.one_c or options.c is not None:
             return method
-        return method  # EVIDENCE
         if matrix.blocks is not None or matrix.origin is not None:
             return method._replace(nested=True)
 

@@ -21,7 +21,10 @@ def _some(names: list[str]) -> str:
 def headline(result: Result) -> str:
     diagnostics = result.clustering.diagnostics
     found = f"{len(result.names):,} samples in {result.k} population{'s' * (result.k != 1)}"
-    sentences = [f"{found}; {_AGREEMENT[diagnostics.get('agreement', 'independent')]}."]
+    verdict = _AGREEMENT[diagnostics.get("agreement", "independent")]
+    if result.converged and diagnostics.get("sampled_groups") == 0:
+        verdict = "no sample was in doubt, so no chains were needed"
+    sentences = [f"{found}; {verdict}."]
     if not result.converged:
         if settled := diagnostics.get("settled"):
             sentences.append(f"Settled: {_some([population_id(a) for a in settled])}.")
