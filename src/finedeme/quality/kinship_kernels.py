@@ -1,4 +1,4 @@
-"""Genotypes as bits, and the counts that compare two samples."""
+"""Comparing samples whose genotypes are held as bits."""
 
 from typing import Any
 
@@ -7,9 +7,6 @@ from numba.extending import intrinsic
 
 from finedeme.data.arrays import Floats, Ints
 from finedeme.execution.jit import kernel
-
-TYPED, HETEROZYGOUS, HOMOZYGOUS = range(3)
-SITES, DISTANCE, HETS = range(3)
 
 
 def _count_ones(context: Any, word: Any) -> Any:
@@ -20,62 +17,62 @@ _ones: Any = intrinsic(_count_ones)
 
 
 @kernel
-def pack(calls: Ints, alleles: int, bits: Ints, site: int) -> int:
-    """Add each informative locus to `bits` (3 x words x samples) as its commonest allele against
-    the rest, from bit `site` on. Returns the next free bit."""
-    samples, copies = calls.shape[1:]
-    totals, states = np.empty(alleles, np.int64), np.empty(samples, np.uint64)
-    for locus in calls:
-        for allele in range(alleles):
-            totals[allele] = 0
-        for sample in range(samples):
-            for copy in range(copies):
-                if locus[sample, copy] >= 0:
-                    totals[locus[sample, copy]] += 1
-        commonest = everything = 0
-        for allele in range(alleles):
-            everything += totals[allele]
-            if totals[allele] > totals[commonest]:
-                commonest = allele
-        typed = heterozygous = 0
-        for sample in range(samples):
-            same = other = False
-            for copy in range(copies):
-                same |= locus[sample, copy] == commonest
-                other |= (locus[sample, copy] != commonest) & (locus[sample, copy] >= 0)
-            states[sample] = (same | other) + 2 * (same & other) + 4 * (other > same)
-            typed += same | other
-            heterozygous += same & other
-        # Collapsed paralogues are heterozygous in nearly everyone, which looks like kinship.
-        paralogous = copies == 2 and heterozygous > 0.5 * typed + 1.5 * np.sqrt(typed)
-        if totals[commonest] == everything or paralogous:
-            continue
-        for plane in range(3):
-            for sample in range(samples):
-                bit = states[sample] >> np.uint64(plane) & np.uint64(1)
-                bits[plane, site >> 6, sample] |= bit << np.uint64(site & 63)
-        site += 1
-    return site
+def pack(dosages: Ints, bits: Ints) -> None:
+    """Fill `bits` (planes x words x samples). Plane k marks the dosages of at least k."""
+    for site in range(len(dosages)):
+        row, shift = dosages[site], np.uint64(site & 63)
+        for plane in range(len(bits)):
+            word = bits[plane, site >> 6]
+            for sample in range(len(row)):
+                word[sample] |= np.uint64(row[sample] >= plane) << shift
 
 
 @kernel
-def compare(bits: Ints, sample: int, others: Ints, words: int, counts: Floats) -> None:
-    """Compare one sample of `bits` (samples x 3 x words) with others, at sites typed in both.
+def _mean_unlike(first: Ints, second: Ints, mine: Ints, theirs: Ints, within: bool) -> float:
+    """Sites typed in both at which two copies differ, averaged over the pairs of copies."""
+    unlike, pairs = np.uint64(0), 0
+    for a in range(1, len(first)):
+        for b in range(1, a if within else len(second)):
+            pairs += 1
+            for word in range(len(mine)):
+                unlike += _ones((first[a, word] ^ second[b, word]) & mine[word] & theirs[word])
+    return unlike / max(pairs, 1)
 
-    The distance is the sum of squared differences in dosage.
+
+@kernel
+def compare(
+    bits: Ints, weights: Ints, ploidy: Ints, rows: Ints, columns: Ints, counts: Floats
+) -> None:
+    """Fill `counts` (4 x rows x columns) from `bits` (samples x planes x words).
+
+    Over the sites typed in both: their weight, the differences between a copy from each sample,
+    and those between two copies of the row's sample and of the column's.
     """
-    mine = bits[sample]
-    for column, other in enumerate(others):
-        theirs = bits[other]
-        sites = unlike = opposite = hets = np.uint64(0)
-        for word in range(words):
-            both = mine[TYPED, word] & theirs[TYPED, word]
-            my_hets, their_hets = mine[HETEROZYGOUS, word], theirs[HETEROZYGOUS, word]
-            homozygous = both & ~(my_hets | their_hets)
-            sites += _ones(both)
-            unlike += _ones(both & (my_hets ^ their_hets))
-            opposite += _ones(homozygous & (mine[HOMOZYGOUS, word] ^ theirs[HOMOZYGOUS, word]))
-            hets += _ones(my_hets & their_hets)
-        counts[SITES, column] = sites
-        counts[DISTANCE, column] = unlike + np.uint64(4) * opposite
-        counts[HETS, column] = unlike + np.uint64(2) * hets
+    for column in range(len(columns)):
+        j = columns[column]
+        for row in range(len(rows)):
+            i = rows[row]
+            weight = np.uint64(0)
+            if ploidy[i] == 2 and ploidy[j] == 2:  # the same sums, in one pass
+                opposite = either = my_hets = their_hets = np.uint64(0)
+                for word in range(len(weights)):
+                    both = bits[i, 0, word] & bits[j, 0, word]
+                    my_het = (bits[i, 1, word] ^ bits[i, 2, word]) & both
+                    their_het = (bits[j, 1, word] ^ bits[j, 2, word]) & both
+                    homozygous = both & ~(my_het | their_het)
+                    weight += _ones(both) * np.uint64(weights[word])
+                    opposite += _ones(homozygous & (bits[i, 1, word] ^ bits[j, 1, word]))
+                    either += _ones(my_het | their_het)
+                    my_hets += _ones(my_het)
+                    their_hets += _ones(their_het)
+                counts[1, row, column] = opposite + either / 2
+                counts[2, row, column] = my_hets
+                counts[3, row, column] = their_hets
+            else:
+                mine, theirs = bits[i, : ploidy[i] + 1], bits[j, : ploidy[j] + 1]
+                for word in range(len(weights)):
+                    weight += _ones(mine[0, word] & theirs[0, word]) * np.uint64(weights[word])
+                counts[1, row, column] = _mean_unlike(mine, theirs, mine[0], theirs[0], False)
+                counts[2, row, column] = _mean_unlike(mine, mine, mine[0], theirs[0], True)
+                counts[3, row, column] = _mean_unlike(theirs, theirs, mine[0], theirs[0], True)
+            counts[0, row, column] = weight

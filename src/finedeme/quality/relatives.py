@@ -1,184 +1,178 @@
-"""Duplicates and first-degree relatives, which would form "populations" of their own.
+"""Clones and relatives, to the third degree.
 
-Kinship is KING's robust estimate (Manichaikul et al. 2010). It uses no allele frequencies, so
-population structure can only lower it. A pair must also stand clear of chance.
+Kinship is one minus the ratio of how often two samples' alleles differ to how often they would if
+the two were strangers of the same ancestry. KING takes that baseline from the pair's own
+heterozygosity, so an isolated population is no family. Here it is also raised by the study's usual
+deficit of heterozygotes (selfing, dropout), and held down to the distance of each sample's nearest
+strangers (hybrids).
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from finedeme.data.arrays import Bools, Floats, Ints
-from finedeme.data.quality import RelatedPair
-from finedeme.io.loci import Loci
-from finedeme.painting.locuswise.inflation import entry_variance
-from finedeme.quality import kinship_kernels
+from finedeme.data.quality import KINDS, RelatedPair
+from finedeme.execution.runtime import Runtime, Shared
+from finedeme.quality.chance import chance_limit
+from finedeme.quality.comparing import BLOCKS, CLONE, Bits, Counts, pack
+from finedeme.quality.survey import Survey
 
-DUPLICATE = 2**-1.5
-FIRST_DEGREE = 2**-2.5
-FALSE_ALARMS = 0.005
-"""The chance, under normal noise, that a data set without relatives has any pair named."""
-SITES = 12_000
-"""Loci are thinned evenly to between this many and twice as many."""
-SCREEN_WORDS = 32
-"""All pairs are compared at 64 times this many sites, and those that may be close at the rest."""
-PROBE = 128
-UNLINKED_VARIANCE = 0.3
-"""Of unrelated samples' kinship, times their heterozygous sites, if those are independent."""
-LINKED_TAIL = 0.3
-MIN_HETS = 30
-CLONE_NEIGHBOUR = 5
-NAMED_PAIRS = 20
+LEAST = 2 ** -(np.arange(len(KINDS)) + 1.5)
+"""The least kinship of each degree: halfway, on a log scale, to the next degree's."""
+NEIGHBOURS = 16
+POWER = 0.8
+"""A degree counts as sought if chance reaches at most this share of its expected kinship."""
+ROWS = 32
+TASK_PAIRS = 1 << 24
 
 
-class _Counts(NamedTuple):
-    sites: Floats
-    distance: Floats
-    summed_hets: Floats
-
-    @property
-    def hets(self) -> Floats:
-        return np.maximum(self.summed_hets / 2, 1e-9)
-
-    @property
-    def kinship(self) -> Floats:
-        return 0.5 - self.distance / (4 * self.hets)
-
-    @property
-    def unlikeness(self) -> Floats:
-        return self.distance / np.maximum(self.sites, 1)
+class Relatives(NamedTuple):
+    pairs: tuple[RelatedPair, ...] = ()
+    degree_sought: int | None = None
 
 
-def find_related(loci: Loci) -> tuple[RelatedPair, ...]:
-    """Every pair that looks like one individual, or like siblings or a parent and its child."""
-    bits = _pack(loci)
-    n = len(bits)
-    if n < 3 or not bits.size:
-        return ()
-    probe = np.linspace(0, n - 1, min(n, PROBE)).round().astype(np.int64)
-    among = _Counts(*np.stack([_compare(bits, sample, probe) for sample in probe], axis=1))
-    pairs = ~np.eye(len(probe), dtype=bool) & (among.sites > 0)
-    if not pairs.any():
-        return ()
-    # Haploids, selfers and sets of distant species have too few heterozygotes for KING alone.
-    homozygous = np.median(among.kinship[pairs]) < -1 or np.median(among.hets[pairs]) < 1
-    found = {(i, j): value for i, j, value in _by_heterozygotes(bits, among, pairs)}
-    if homozygous:
-        typical = float(np.median(among.unlikeness[pairs]))
-        found |= {pair: 0.5 for pair in _clones(bits, typical)}
-    return tuple(
-        RelatedPair(
-            loci.names[i],
-            loci.names[j],
-            "duplicate" if kinship > DUPLICATE else "first-degree",
-            round(kinship, 4),
-        )
-        for (i, j), kinship in sorted(found.items())
+class _Task(NamedTuple):
+    parts: list[tuple[Shared, Ints, Ints]]
+    rows: Ints
+
+
+class _Candidates(NamedTuple):
+    """Pairs that may be related, and each sample's nearest strangers."""
+
+    pairs: Ints
+    counts: Floats
+    strangers: Ints
+    """Samples x NEIGHBOURS, padded with -1."""
+    unselected: Floats
+    """The strangers' median distance, at sites that had no part in choosing them."""
+
+
+def find_relatives(survey: Survey, degree: int, runtime: Runtime) -> Relatives:
+    """The pairs up to `degree` that stand clear of chance, and how far the data could show them."""
+    names = survey.loci.names
+    if len(names) < 3 or np.count_nonzero(survey.variants.count > 1) < 4 * BLOCKS:
+        return Relatives()
+    parts = pack(survey)
+    found = _candidates(parts, runtime)
+    first, second = found.pairs
+    is_stranger = (found.strangers[first] == second[:, None]).any(axis=1)
+    expected, clones = _baselines(survey, found, is_stranger)
+
+    cautious, noise = _kinship(found, expected, survey.ploidy)
+    by_chance = chance_limit(parts, found.strangers) * noise
+    # For the degree, heterozygosity is trusted as KING trusts it, unless it is clearly too high.
+    hets = found.counts[2:]
+    plain = np.where(hets - expected < 3 * np.sqrt(hets), np.maximum(hets, expected), expected)
+    kinship = np.where(clones, 0.5, _kinship(found, plain, survey.ploidy)[0])
+
+    related = np.flatnonzero((kinship > LEAST[degree]) & ((cautious > by_chance) | clones))
+    ends, once = np.unique(np.sort(found.pairs[:, related], axis=0), return_index=True, axis=1)
+    pairs = tuple(
+        RelatedPair(names[i], names[j], KINDS[np.sum(value <= LEAST)], round(value, 4))
+        for (i, j), value in zip(ends.T, kinship[related[once]].tolist(), strict=True)
+    )
+    typical = np.median(by_chance) if len(by_chance) else np.inf
+    visible = int(np.sum(typical < POWER * np.sqrt(2) * LEAST[: degree + 1]))
+    return Relatives(pairs, visible - 1 if visible else None)
+
+
+def _kinship(found: _Candidates, expected: Floats, ploidy: Ints) -> tuple[Floats, Floats]:
+    """Kinship on the scale of outbred diploids, and the unit of its noise."""
+    # A sample's kinship with itself is 1/2 if it is an outbred diploid, and 1 if it is haploid.
+    selves = 1 - (1 - 1 / ploidy[found.pairs]) * np.minimum(found.counts[2:] / expected, 1)
+    baseline = expected.mean(axis=0)
+    unit = 1 / (2 * baseline * np.sqrt(selves.prod(axis=0)))
+    kinship = np.minimum((baseline - Counts(*found.counts).between) * unit, 0.5)
+    return kinship, np.sqrt((expected * selves).mean(axis=0)) * unit
+
+
+def _baselines(survey: Survey, found: _Candidates, is_stranger: Bools) -> tuple[Floats, Bools]:
+    """The differences that each sample of each pair would have from a stranger, and which pairs
+    are too close to be anything but clones."""
+    (first, _), counts = found.pairs, Counts(*found.counts)
+    n, distance = len(survey.ploidy), counts.distance
+    nearest = _nearest(first[is_stranger], distance[is_stranger], n, rank=0)
+    is_nearest = is_stranger & (distance == nearest[first])
+    outbred = is_nearest & (counts.first_hets > 0)
+    ratios = counts.between[outbred] / counts.first_hets[outbred]
+    deficit = max(np.quantile(ratios, 0.25), 1) if len(ratios) else 1
+    homozygous = survey.hets == 0
+    by_hets = np.where(homozygous[found.pairs], np.inf, deficit * found.counts[2:])
+
+    usual = np.quantile(distance[is_nearest], 0.75) if is_nearest.any() else 0
+    scale = np.minimum(usual * counts.weight, by_hets.mean(axis=0))
+    clones = counts.between + 3 * np.sqrt(counts.between + 1) < CLONE * scale
+
+    # With no heterozygotes, three equally close samples could as well be an island as a family.
+    others = is_stranger & ~clones
+    runner_up = _nearest(first[others], distance[others], n, rank=1)
+    reach = np.where(homozygous, np.where(runner_up < np.inf, runner_up, 0), found.unselected)
+    return np.maximum(np.minimum(by_hets, reach[found.pairs] * counts.weight), 1e-6), clones
+
+
+def _nearest(samples: Ints, distances: Floats, n: int, rank: int) -> Floats:
+    """Each sample's distance of this rank, from 0; infinite if it has too few."""
+    order = np.lexsort([distances, samples])
+    starts = np.searchsorted(samples[order], np.arange(n + 1))
+    enough = np.diff(starts) > rank
+    nearest = np.full(n, np.inf)
+    nearest[enough] = distances[order[starts[:-1][enough] + rank]]
+    return nearest
+
+
+def _candidates(parts: tuple[Bits, Bits], runtime: Runtime) -> _Candidates:
+    n = len(parts[0].ploidy)
+    shared = [(runtime.share(f"kinship{k}", p.bits), *p[1:]) for k, p in enumerate(parts)]
+    step = max(min(TASK_PAIRS // n, 8 * ROWS), ROWS)
+    tasks = [_Task(shared, np.arange(at, min(at + step, n))) for at in range(0, n, step)]
+    done = []
+    with runtime.progress("Seeking relatives", n, unit=" samples") as bar:
+        for result in runtime.map(_search, tasks):
+            done.append(result)
+            bar.update(len(result.strangers))
+    return _joined(done)
+
+
+def _joined(parts: list[_Candidates]) -> _Candidates:
+    pairs, counts, strangers, unselected = zip(*parts, strict=True)
+    return _Candidates(
+        np.hstack(pairs), np.hstack(counts), np.vstack(strangers), np.hstack(unselected)
     )
 
 
-def choose_dropped(pairs: Sequence[RelatedPair], loci: Loci) -> dict[str, str]:
-    """Whom to drop so that one of each family is left, each with the reason.
-
-    A family is everyone joined by a chain of pairs. Its best typed member stays.
-    """
-    relatives = defaultdict(list)
-    for pair in pairs:
-        relatives[pair.first].append((pair.second, pair.kind))
-        relatives[pair.second].append((pair.first, pair.kind))
-    names = [name for name in loci.names if name in relatives]
-    if not names:
-        return {}
-    step = max(len(loci) // SITES, 1)
-    thinned = Loci(loci.names, tuple(loci.between(0, len(loci), step))).select(names)
-    reasons: dict[str, str] = {}
-    for index in np.argsort(thinned.missingness(), kind="stable"):
-        if (kept := names[index]) in reasons:
-            continue
-        reasons[kept] = ""
-        family = [kept]
-        for member in family:
-            for other, kind in relatives[member]:
-                if other not in reasons:
-                    relation = "duplicate" if kind == "duplicate" else "first-degree relative"
-                    reasons[other] = f"a {relation} of {member}; {kept} is kept for the family"
-                    family.append(other)
-    return {name: reasons[name] for name in names if reasons[name]}
+def _search(task: _Task) -> _Candidates:
+    screening, others = (Bits(bits.get(), weights, ploidy) for bits, weights, ploidy in task.parts)
+    everyone = np.arange(len(screening.ploidy))
+    found = []
+    for at in range(0, len(task.rows), ROWS):
+        rows = task.rows[at : at + ROWS]
+        screened = screening.compare(rows, everyone)
+        found += [_search_row(i, screened[:, k], others) for k, i in enumerate(rows)]
+    return _joined(found)
 
 
-def describe(pairs: Sequence[RelatedPair]) -> str:
-    """The pairs, for the screen."""
-    lines = [f"{len(pairs):,} pair{'s' * (len(pairs) != 1)} of duplicates or close relatives:"]
-    for pair in sorted(pairs, key=lambda pair: -pair.kinship)[:NAMED_PAIRS]:
-        lines.append(f"  {pair.first} and {pair.second}: {pair.kind}, kinship {pair.kinship:.2f}")
-    if len(pairs) > NAMED_PAIRS:
-        lines.append(f"  and {len(pairs) - NAMED_PAIRS:,} more, listed in summary.json")
-    return "\n".join(lines)
+def _search_row(sample: int, screened: Floats, others: Bits) -> _Candidates:
+    counts = Counts(*screened)
+    king, error, distance = counts.king, counts.king_error, counts.distance
+    possible = king + 2 * error > LEAST[-1]
+    possible[: sample + 1] = False
+    distance[sample] = distance[king > np.maximum(3 * error, LEAST[-1])] = np.inf
+    count = min(2 * NEIGHBOURS, len(distance) - 1)
+    near = np.flatnonzero(distance <= np.partition(distance, count)[count])
+    near = near[np.argsort(distance[near], kind="stable")[:count]]
+    near = near[distance[near] < np.inf]
+    possible[near] = False
+    columns = np.append(near, np.flatnonzero(possible))
 
-
-def _pack(loci: Loci) -> Ints:
-    """Samples x 3 x words. The words are shuffled, so that the first few span the genome."""
-    step = max(len(loci) // SITES, 1)
-    bits = np.zeros((3, len(loci) // step // 64 + 1, len(loci.names)), np.uint64)
-    sites = 0
-    for piece in loci.between(0, len(loci), step):
-        calls = piece.read()
-        sites = kinship_kernels.pack(calls, int(calls.max(initial=0)) + 1, bits, sites)
-    words = np.random.default_rng(0).permutation(-(-sites // 64))
-    return np.ascontiguousarray(bits[:, words].transpose(2, 0, 1))
-
-
-def _compare(bits: Ints, sample: int, others: Ints, words: int | None = None) -> _Counts:
-    counts = np.empty((3, len(others)))
-    kinship_kernels.compare(bits, sample, others, min(words or bits.size, bits.shape[2]), counts)
-    return _Counts(*counts)
-
-
-def _by_heterozygotes(bits: Ints, among: _Counts, pairs: Bools) -> Iterator[tuple[int, int, float]]:
-    n = len(bits)
-    # Polyploids and paralogues make strangers look related, so most pairs define "unrelated".
-    unrelated = float(np.clip(np.quantile(among.kinship[pairs], 0.25), 0, DUPLICATE))
-    stretch = 1 / (1 - 2 * unrelated)
-
-    # Linked sites are worth fewer independent ones. Tetrads see a third of kinship's variance.
-    hets = float(np.median(among.hets[pairs]))
-    scaled = among.unlikeness * np.median(among.sites[pairs]) / (4 * hets)
-    linked = 3 * entry_variance(scaled) * hets if hets >= 1 else 0.0
-    variance = max(UNLINKED_VARIANCE, linked) * stretch**2
-    z = -NormalDist().inv_cdf(FALSE_ALARMS / (n * (n - 1) / 2))
-    # Linkage also fattens the tail: over a short stretch, strangers can share both haplotypes.
-    z *= 1 + LINKED_TAIL * np.log(max(linked / UNLINKED_VARIANCE, 1))
-
-    def estimate(counts: _Counts) -> tuple[Floats, Floats]:
-        return (counts.kinship - unrelated) * stretch, np.sqrt(variance / counts.hets)
-
-    everyone = np.arange(n)
-    for sample in range(n - 1):
-        others = everyone[sample + 1 :]
-        kinship, error = estimate(_compare(bits, sample, others, SCREEN_WORDS))
-        others = others[kinship + 3 * error > FIRST_DEGREE]
-        if len(others):
-            kinship, error = estimate(counts := _compare(bits, sample, others))
-            clear = (kinship > z * error) & (counts.hets >= MIN_HETS)
-            for close in np.flatnonzero(clear & (kinship > FIRST_DEGREE)):
-                yield sample, int(others[close]), float(kinship[close])
-
-
-def _clones(bits: Ints, typical: float) -> Iterator[tuple[int, int]]:
-    """Pairs far more alike than either's neighbours are, or all but identical."""
-    n = len(bits)
-    everyone = np.arange(n)
-    rank = min(CLONE_NEIGHBOUR, n // 2 + 1)  # the sample itself is its neighbour 0
-    limits = np.empty(n)
-    for sample in range(n):
-        unlikeness = _compare(bits, sample, everyone, SCREEN_WORDS).unlikeness
-        limits[sample] = max(0.1 * np.partition(unlikeness, rank)[rank], 0.01 * typical)
-        others = np.flatnonzero(unlikeness[:sample] <= 2 * limits[sample])
-        counts = _compare(bits, sample, others)
-        mismatches = counts.distance / 4
-        at_most = 4 * (mismatches + 3 * np.sqrt(mismatches) + 5) / np.maximum(counts.sites, 1)
-        for other in others[at_most < np.minimum(limits[others], limits[sample])]:
-            yield int(other), sample
+    unselected = others.compare(np.array([sample]), columns)[:, 0]
+    totals = screened[:, columns] + unselected
+    counts = Counts(*totals)
+    kept = counts.king > np.maximum(3 * counts.king_error, LEAST[-1])
+    chosen = np.flatnonzero(~kept[: len(near)])[:NEIGHBOURS]
+    kept[chosen] = True
+    strangers = np.full((1, NEIGHBOURS), -1)
+    strangers[0, : len(chosen)] = columns[chosen]
+    reach = np.median(Counts(*unselected[:, chosen]).distance) if len(chosen) else np.inf
+    pairs = np.array([np.full(kept.sum(), sample), columns[kept]])
+    return _Candidates(pairs, totals[:, kept], strangers, np.array([reach]))

@@ -8,6 +8,7 @@ import numpy as np
 
 from finedeme.data.arrays import Floats, Ints
 from finedeme.data.quality import Quality
+from finedeme.quality.wording import listed
 
 MEASURES = {
     "missingness": "the share of missing calls",
@@ -25,7 +26,6 @@ LEAST_RATIO = 1.2
 SEPARATION = 0.75
 """The share of pairs, one sample inside and one outside, that must differ in one direction."""
 FALSE_ALARMS = 0.05
-NAMED = 5
 
 
 class Followed(NamedTuple):
@@ -74,11 +74,8 @@ def describe(found: Sequence[Followed], names: Mapping[int, str] | Sequence[str]
     lines = []
     for measure in dict.fromkeys(each.measure for each in found):
         named = [names[each.population] + _gap(each) for each in found if each.measure == measure]
-        listed = ", ".join(named[:NAMED])
-        if len(named) > NAMED:
-            listed += f" and {len(named) - NAMED:,} more"
         verb = "follows" if len(named) == 1 else "follow"
-        lines.append(f"{listed} {verb} {MEASURES.get(measure, measure)}.")
+        lines.append(f"{listed(named)} {verb} {MEASURES.get(measure, measure)}.")
     if lines:
         lines.append("Real populations can differ so too; check that these are not batches.")
     return "\n".join(lines)

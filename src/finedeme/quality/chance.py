@@ -1,0 +1,72 @@
+"""How alike two strangers can look by chance, measured on the study's own nearest strangers."""
+
+import numpy as np
+
+from finedeme.data.arrays import Floats, Ints
+from finedeme.quality.comparing import BLOCKS, Bits, Counts
+from finedeme.quality.survey import evenly
+
+FALSE_ALARMS = 0.02
+"""The most that the chance may be that a study without relatives has any pair named."""
+PROBE = 64
+INDEPENDENT_VARIANCE = 0.75
+"""The most that the variance can be if sites are independent."""
+
+
+def chance_limit(parts: tuple[Bits, Bits], strangers: Ints) -> float:
+    """The deficit of differences that no pair of strangers reaches.
+
+    Its unit is the root of the pair's squared distance. `strangers` has a row for each sample:
+    its nearest, and then -1. Deviations in blocks of the genome are summed as if drawn afresh for
+    each block, so that long shared haplotypes widen the tail as they do in these data.
+    """
+    n = len(strangers)
+    surprise = np.log(n * (n - 1) / 2 / FALSE_ALARMS)
+    usable = np.flatnonzero((strangers >= 0).sum(axis=1) >= 3)
+    groups = [np.append(i, strangers[i][strangers[i] >= 0]) for i in usable]
+    groups = [groups[k] for k in evenly(len(groups), PROBE)]
+    if not groups:
+        return float(np.sqrt(2 * surprise * INDEPENDENT_VARIANCE))
+    members = np.unique(np.concatenate(groups))
+    blocks = [[part.block(number, members) for part in parts] for number in range(BLOCKS)]
+    found = [_deviations(blocks, np.searchsorted(members, group)) for group in groups]
+    deviations, tetrads = map(np.concatenate, zip(*found, strict=True))
+
+    spread = deviations.std() * np.sqrt(BLOCKS)
+    if not spread > 0:
+        return float(np.sqrt(2 * surprise * INDEPENDENT_VARIANCE))
+    # Chernoff's bound, at tilts up to twice the one that is best for normal noise.
+    tilts = np.sqrt(2 * surprise) / spread * np.geomspace(1 / 16, 2, 40)
+    cumulants = [np.logaddexp.reduce(t * deviations) - np.log(len(deviations)) for t in tilts]
+    limit = np.min((np.sum(cumulants, axis=1) + surprise) / tilts)
+    return float(limit * _unseen_linkage(tetrads))
+
+
+def _deviations(blocks: list[list[Bits]], group: Ints) -> tuple[Floats, Floats]:
+    """Pairs x blocks, of the first sample with its strangers; and tetrads x blocks."""
+    rows, columns = group[:2], group[2:]
+    by_block = [sum(part.compare(rows, columns) for part in parts) for parts in blocks]
+    counts = Counts(*np.stack(by_block, axis=-1).astype(float))
+    weight, between = counts.weight, counts.between
+    usual = between.sum(axis=1, keepdims=True) / np.maximum(weight.sum(axis=1, keepdims=True), 1)
+    ploidy = blocks[0][0].ploidy.astype(float)
+    own = (1 - 1 / ploidy[rows, None, None]) * counts.first_hets
+    own += (1 - 1 / ploidy[columns, None]) * counts.second_hets
+    scale = np.sqrt(np.maximum((between - own / 2).sum(axis=-1, keepdims=True), 1))
+    deficits = (usual * weight - between) / scale
+    shares = weight[0] / np.maximum(weight[0].sum(axis=1, keepdims=True), 1)
+    deviations = deficits[0] - shares * deficits[0].sum(axis=1, keepdims=True)
+    lost = (1 - 1 / len(columns)) * (1 - 1 / BLOCKS)  # to the two means
+    return deviations / np.sqrt(lost), np.diff(deficits[0] - deficits[1], axis=0)
+
+
+def _unseen_linkage(tetrads: Floats) -> float:
+    """By how much whole-genome sums scatter more than independent blocks would make them.
+
+    RAD loci in no order may be linked across blocks. Tetrads cancel each sample's general
+    likeness to others, and their lower quartile is little touched by structure.
+    """
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (BLOCKS, 16))
+    independent = np.quantile(np.abs(tetrads @ signs), 0.25)
+    whole = np.quantile(np.abs(tetrads.sum(axis=1)), 0.25)
+    return max(float(whole / independent), 1) if independent > 0 else 1

@@ -1,0 +1,193 @@
+"""Divisions of the samples that rest on a few loci: sex-linked tags, an inversion, a batch's errors.
+
+A population differs from its neighbour a little at most loci. A local division differs much at a
+few, and not at all at the rest.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from finedeme.data.arrays import Bools, Floats, Ints
+from finedeme.quality import association_kernels
+from finedeme.quality.axes import ORDINARY, STRETCHES, Axes, outlying, scattered, standardised
+from finedeme.quality.survey import Survey, Variants, evenly
+
+SAMPLES = 1000
+CELLS = 1 << 24
+"""Divisions are sought in at most this many samples, and variants times samples."""
+LEAST_GROUP = 4
+LEAST_LOCI = 5
+LEAST_OTHERS = 200
+"""Variants, for the rest of the genome to have a say."""
+FEW = 0.2
+"""The largest share of the variants that counts as a few."""
+LONG = 0.005
+"""A run of linked variants under this share of them all is a common haplotype, and is kept."""
+SUPPORT = 3.0
+"""Standard errors, by which the ordinary variants must favour a real division."""
+FIRST_LOOK = 4000
+REFERENCES = 8
+
+
+class Division(NamedTuple):
+    groups: Ints
+    """Of each sample."""
+    loci: Ints
+
+
+class _Contrast(NamedTuple):
+    axes: Floats
+    """The division apart from the real structure, and then the same with random signs."""
+    structure: Floats
+
+    def scores(self, values: Floats, typed: Floats) -> Floats:
+        scores = np.empty((len(self.axes), len(values)), np.float32)
+        residuals = values - (values @ self.structure) @ self.structure.T
+        association_kernels.associate(residuals, typed, self.axes, scores)
+        return scores
+
+
+class _Search(NamedTuple):
+    survey: Survey
+    samples: Ints
+    variants: Variants
+    panel: Ints
+    """The variants in `axes`."""
+    axes: Axes
+    typed: Floats
+
+    def read(self, rows: Ints | slice) -> tuple[Floats, Floats]:
+        dosages = self.survey.dosages(self.variants[rows], self.samples)
+        return standardised(dosages, self.survey.ploidy[self.samples])
+
+    def faint(self, among: int) -> float:
+        """Half the summed chi-square at which a division rises from the noise of so many variants
+        (Patterson et al. 2006)."""
+        tied = 1 + (self.axes.linkage.mean - 1) * among / len(self.panel)
+        return float(np.sqrt(among * tied * len(self.samples)) / 2)
+
+    def stands_out(self, rows: Ints, scores: Floats, among: int) -> bool:
+        """Whether these variants could make a population, and are more than a common haplotype."""
+        n = len(self.samples)
+        # One variant can always be matched, by grouping the samples as it does.
+        strength = scores.sum() - n
+        if len(np.unique(self.variants.locus[rows])) < LEAST_LOCI or strength < self.faint(among):
+            return False
+        linkage = self.axes.linkage
+        haplotype = linkage.most * among / len(self.panel)
+        if scattered(rows, scores, len(self.variants)):
+            return linkage.ordered or strength > n * haplotype
+        return bool(strength > n * max(haplotype, LONG * among))
+
+
+def find_divisions(survey: Survey) -> list[Division]:
+    """Those that are strong enough to pass for populations, and that the other loci do not show."""
+    samples = evenly(len(survey.ploidy), SAMPLES)
+    variants = survey.variants
+    variants = variants[variants.count >= np.maximum(LEAST_GROUP, variants.copies / 100)]
+    if len(samples) < 3 * LEAST_GROUP or len(variants) < LEAST_OTHERS:
+        return []
+    panel = evenly(len(variants), CELLS // len(samples))
+    values, typed = standardised(survey.dosages(variants[panel], samples), survey.ploidy[samples])
+    if not values.any():
+        return []
+    search = _Search(survey, samples, variants, panel, Axes.of(values), typed)
+    seeds = [search.axes.leading_variants(axis) for axis in range(len(search.axes.turned))]
+    divisions: list[Division] = []
+    taken = np.zeros(len(survey.call_rate), bool)
+    for axis in np.argsort([-len(rows) for rows in seeds], kind="stable"):
+        rows = seeds[axis][~taken[variants.locus[panel[seeds[axis]]]]]
+        if division := _examine(search, rows, search.axes.turned[axis, rows], taken):
+            divisions.append(division)
+            taken[division.loci] = True
+    return divisions
+
+
+def _examine(search: _Search, rows: Ints, weights: Floats, taken: Bools) -> Division | None:
+    """The local division that these variants of the panel point to, if it is one."""
+    values, typed, variants = search.axes.values, search.typed, search.variants
+    length, n = values.shape
+    if not LEAST_LOCI <= len(rows) <= FEW * length:
+        return None
+    groups, axis = _grouped(_scores(values[rows], typed[rows], weights))
+    if np.bincount(groups).min() < LEAST_GROUP:
+        return None
+    if not search.stands_out(search.panel[rows], n * (values[rows] @ axis) ** 2, length):
+        return None
+
+    if (contrast := _contrast(axis, search.axes.structure(axis))) is None:
+        return None
+    frequency = variants.frequency
+    common = frequency >= np.median(frequency)
+    look = np.flatnonzero(common[search.panel])
+    look = look[evenly(len(look), FIRST_LOOK)]
+    if _is_widespread(contrast.scores(values[look], typed[look])):
+        return None
+    step = CELLS // 8 // n
+    parts = (search.read(slice(at, at + step)) for at in range(0, len(variants), step))
+    scores = np.hstack([contrast.scores(*part) for part in parts])
+    scores[:, taken[variants.locus]] = np.nan
+    clear = np.flatnonzero(scores[0] > outlying(len(variants)))
+    stands_out = search.stands_out(clear, scores[0, clear], len(variants))
+    if not stands_out or _is_widespread(scores[:, common]):
+        return None
+
+    # Lesser variants go too, strongest first, until what is left is too faint to show.
+    order = np.argsort(-np.nan_to_num(scores[0]), kind="stable")
+    chance = np.nanmean(scores[1:])
+    left = np.cumsum(np.nan_to_num(scores[0, order] - chance)[::-1])[::-1]
+    count = max(len(clear), int(np.argmax(left < search.faint(len(variants)))))
+    if count > FEW * len(variants):
+        return None
+    best = np.sort(order[: min(count, CELLS // len(search.survey.ploidy))])
+    everyone = standardised(search.survey.dosages(variants[best]), search.survey.ploidy)
+    weights = everyone[0][:, search.samples] @ contrast.axes[0]
+    loci = np.unique(variants.locus[order[:count]])
+    return Division(_grouped(_scores(*everyone, weights))[0], loci)
+
+
+def _scores(values: Floats, typed: Floats, weights: Floats) -> Floats:
+    return np.asarray(weights @ values / np.maximum(weights**2 @ typed, 1e-12))
+
+
+def _grouped(scores: Floats) -> tuple[Ints, Floats]:
+    """Two groups, or three as an inversion gives; and their means, centred and of unit length."""
+    fits = []
+    for count in (2, 3):
+        means = np.linspace(*np.quantile(scores, [0.01, 0.99]), count)
+        for _ in range(20):
+            groups = np.searchsorted((means[1:] + means[:-1]) / 2, scores)
+            sizes = np.bincount(groups, minlength=count)
+            means = np.where(
+                sizes, np.bincount(groups, scores, count) / np.maximum(sizes, 1), means
+            )
+        fits.append((np.sum((scores - means[groups]) ** 2), groups, means[groups], sizes.min()))
+    # Cutting a normal cloud in two leaves a third of its variance, so the gain must be far more.
+    three = fits[1][0] < fits[0][0] / 10 and fits[1][3] >= LEAST_GROUP
+    _, groups, fitted, _ = fits[int(three)]
+    axis = (fitted - fitted.mean()).astype(np.float32)
+    return groups, axis / (np.linalg.norm(axis) or 1)
+
+
+def _contrast(axis: Floats, structure: Floats) -> _Contrast | None:
+    """None if the real structure mostly accounts for the division."""
+    axis = axis - structure @ (axis @ structure)
+    if axis @ axis < 0.5:
+        return None
+    signs = np.random.default_rng(0).choice(np.float32([-1, 1]), (REFERENCES, len(axis)))
+    references = signs * axis
+    references -= references @ structure @ structure.T
+    return _Contrast(np.vstack([axis, references]), structure)
+
+
+def _is_widespread(scores: Floats) -> bool:
+    """Whether more than a few variants show the division, or the ordinary ones lean towards it."""
+    scores = scores[:, ~np.isnan(scores).any(axis=0)]
+    ordinary = scores < ORDINARY
+    if ordinary[0].sum() < LEAST_OTHERS / 4 or ordinary[1:].mean() - ordinary[0].mean() > FEW:
+        return True
+    leaning = (scores - scores[1:][ordinary[1:]].mean()) * ordinary
+    stretches = np.array_split(leaning[0] - leaning[1:].mean(axis=0), STRETCHES)
+    sums = np.array([stretch.sum() for stretch in stretches])
+    return bool(sums.mean() > SUPPORT * sums.std(ddof=1) / np.sqrt(STRETCHES))
