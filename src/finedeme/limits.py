@@ -1,6 +1,8 @@
 """The largest input that is accepted. Anything past a limit is refused before the long work."""
 
-MAX_INDIVIDUALS = 50_000
+MAX_INDIVIDUALS = 500_000
+MAX_TEXT_MATRIX = 50_000
+"""Rows or columns of a matrix in a text file."""
 MAX_LINE = 1 << 26
 """Characters in one line of a table."""
 MAX_XML_BYTES = 1 << 32

@@ -1,73 +1,105 @@
-"""Telling the genotype formats apart, opening the inputs, and matching their samples."""
+"""The one table of input formats, and the recognition of an input by it."""
 
-from collections.abc import Sequence
-from itertools import islice
-from typing import TypeAlias
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 from finedeme.errors import InputError
-from finedeme.io.genotypes.haplotypes import Haplotypes, Source, open_haplotypes
-from finedeme.io.genotypes.haps import looks_like_haps, open_haps
-from finedeme.io.genotypes.phase import looks_like_phase, open_phase
-from finedeme.io.genotypes.plink import is_bed, open_bed
-from finedeme.io.genotypes.vcf import is_vcf
-from finedeme.io.genotypes.vcf_blocks import open_genotype_vcf
-from finedeme.io.rad import layouts as rad
-from finedeme.io.text.samples import check_names, choose, mismatch, read_ids
-from finedeme.storage.files import FilePath, open_bytes
-
-Input: TypeAlias = FilePath | Haplotypes
-
-GENOTYPE_FORMATS = ("vcf", "haps", "phase", "bed")
+from finedeme.io import unread
+from finedeme.io.genotypes import eigenstrat, haps, libraries, phase, plink
+from finedeme.io.genotypes.haplotypes import Losses, Source
+from finedeme.io.head import Head
+from finedeme.io.loci import Loci
+from finedeme.io.rad import alleles, table, vcf
+from finedeme.io.tables import dart, genepop, plain, structure
+from finedeme.io.text.grid import looks_like_matrix, says_matrix
+from finedeme.io.vcf.source import open_vcf
+from finedeme.options.painting import PaintOptions
 
 
-def recognise(path: FilePath) -> str | None:
-    """One of `GENOTYPE_FORMATS`, "bed" or a RAD layout; None for any other file."""
-    if is_bed(path):
-        return "bed"
-    if is_vcf(path):
-        return rad.recognise(path) or "vcf"
-    with open_bytes(path) as file:
-        head = [line.strip() for line in islice(iter(lambda: file.readline(200), b""), 8)]
-    lines = [line.decode("utf-8-sig", "replace") for line in head if line]
-    if looks_like_phase(path, lines[:4]):
-        return "phase"
-    if looks_like_haps(path, "".join(lines[:1])):
-        return "haps"
-    return rad.recognise(path)
+class Format(NamedTuple):
+    name: str
+    """For `--format`."""
+    title: str
+    matches: Callable[[Head], bool]
+    open: Callable[[Head, PaintOptions], Source] | None = None
+    """For genotypes at sites."""
+    read: Callable[[Head, PaintOptions], tuple[Loci, Losses]] | None = None
+    """For RAD loci."""
+    beside: tuple[str, ...] = ()
+    """The suffixes of the files that go with it."""
 
 
-def open_sources(
-    inputs: Sequence[Input], formats: Sequence[str], ids: FilePath | None, ploidy: int | None
-) -> tuple[list[Source], tuple[str, ...]]:
-    """The inputs, and the samples to read from all of them, in the first one's order."""
-    listed = [entry.name for entry in read_ids(ids)] if ids else None
-    sources = []
-    for number, (data, kind) in enumerate(zip(inputs, formats, strict=True), 1):
-        if isinstance(data, Haplotypes):
-            sources.append(open_haplotypes(data, number, ploidy))
-        elif kind == "phase":
-            sources.append(open_phase(data, listed, ploidy))
-        elif kind == "bed":
-            sources.append(open_bed(data))
-        else:
-            sources.append(open_haps(data) if kind == "haps" else open_genotype_vcf(data))
-        check_names(sources[-1].names, sources[-1].origin)
-    first = sources[0]
-    names = tuple(first.names[index] for index in choose(ids, first.names)) if ids else first.names
-    for source in sources[1:]:
-        lacking = set(names) - set(source.names)
-        if lacking or (not ids and len(source.names) > len(names)):
-            raise InputError(
-                f"its {len(source.names)} samples are not the {len(names)} of"
-                f" {ids or first.origin}: {_difference(source.names, names)}. "
-                "--ids can pick those that all files share",
-                source.origin,
-            )
-    return sources, names
+def _never(head: Head) -> bool:
+    return False
 
 
-def _difference(given: Sequence[str], names: Sequence[str]) -> str:
-    extra, lacking = sorted(set(given) - set(names)), sorted(set(names) - set(given))
-    if extra and lacking:
-        return mismatch(given, names)
-    return f"it also has {extra[0]!r}" if extra else f"it lacks {lacking[0]!r}"
+# fmt: off
+FORMATS = (
+    Format("zarr", "VCF Zarr", libraries.is_zarr, libraries.open_zarr),
+    Format("bed", "a PLINK .bed file", plink.is_bed, plink.open_bed, beside=(".bim", ".fam")),
+    Format("pgen", "a PLINK .pgen file", plink.is_pgen, plink.open_pgen,
+           beside=(".pvar", ".psam", ".bim", ".fam")),
+    Format("trees", "a tree sequence", libraries.is_tree_sequence, libraries.open_tree_sequence),
+    Format("eigenstrat", "EIGENSTRAT", eigenstrat.is_eigenstrat, eigenstrat.open_eigenstrat,
+           beside=(".snp", ".ind")),
+    Format("haps-vcf", "a Stacks haps.vcf", vcf.is_haplotype_vcf, read=vcf.read_haplotype_vcf),
+    Format("rad-vcf", "a VCF of short loci", vcf.is_rad_vcf, read=vcf.read_snp_vcf),
+    Format("vcf", "a VCF", lambda head: head.is_vcf, open_vcf),
+    Format("phase", "a phase file", phase.is_phase, phase.open_phase, beside=(".recombfile",)),
+    Format("haps", "an Oxford .haps file", haps.is_haps, haps.open_haps,
+           beside=(".sample", ".samples")),
+    Format("ped", "a PLINK .ped file", lambda head: head.suffix == ".ped", plink.open_ped,
+           beside=(".map",)),
+    Format("alleles", "ipyrad or pyRAD alleles", alleles.is_alleles, read=alleles.read_alleles),
+    Format("genepop", "genepop", genepop.is_genepop, genepop.open_genepop),
+    Format("matrix", "a matrix", lambda head: says_matrix(head.rows)),
+    Format("dart", "a DArT report", dart.is_dart, dart.open_dart),
+    Format("stacks", "a Stacks haplotypes.tsv", table.is_stacks, read=table.read_rad_table),
+    Format("structure", "a STRUCTURE file", structure.is_structure, structure.open_structure),
+    Format("table", "a table of genotypes", plain.is_table, plain.open_table),
+    Format("table-rows", "a table of genotypes", _never,
+           partial(plain.open_table, samples_in_rows=True)),
+    Format("table-columns", "a table of genotypes", _never,
+           partial(plain.open_table, samples_in_rows=False)),
+    Format("rad-matrix", "a RADpainter haplotype matrix", table.is_rad_matrix,
+           read=table.read_rad_table),
+)
+"""In the order that they are tried: those with the surest signs first."""
+# fmt: on
+BY_NAME = {kind.name: kind for kind in FORMATS}
+MATRIX = BY_NAME["matrix"]
+ANY_RAD = "rad"
+
+
+def recognise(head: Head, given: str | None = None) -> Format:
+    """`given` is the value of `--format`."""
+    if given not in (None, ANY_RAD, *BY_NAME):
+        known = ", ".join([*BY_NAME, ANY_RAD])
+        raise InputError(f"--format must be one of {known}, not {given!r}")
+    if given in BY_NAME:
+        return BY_NAME[given]
+    if Path(head.path).is_dir():
+        if not libraries.is_zarr(head):
+            raise InputError("is a folder, but neither a result nor a VCF Zarr store", head.path)
+    elif not head.start.strip():
+        raise InputError("the file is empty", head.path)
+    elif not head.is_vcf and (known := unread.by_content(head)):
+        raise _refusal(known, head)
+    found = next((kind for kind in FORMATS if kind.matches(head)), None)
+    if given == ANY_RAD and (found is None or found.name == "vcf"):
+        return BY_NAME["rad-vcf" if found else "rad-matrix"]
+    guessed = found is None or found.name in ("structure", "table", "rad-matrix")
+    if guessed and (known := unread.by_name(head)):
+        raise _refusal(known, head)
+    if found is None and not looks_like_matrix(head.rows):
+        cause = "not recognised as genotypes, RAD loci or a matrix; see --format"
+        raise InputError(cause, head.path)
+    return found or MATRIX
+
+
+def _refusal(kind: unread.Unread, head: Head) -> InputError:
+    return InputError(
+        f"this is {kind.title}, which is not read as an input. {kind.advice}", head.path
+    )

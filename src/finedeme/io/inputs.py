@@ -1,148 +1,154 @@
-"""From the user's files to data that a painter takes, and the choice of that painter."""
+"""From the user's files to a `Study`: each is recognised once, and then read once."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
-from finedeme.io.formats import GENOTYPE_FORMATS, Input, open_sources, recognise
+from finedeme.io.formats import ANY_RAD, BY_NAME, MATRIX, Format, recognise
 from finedeme.io.genotypes.collect import collect
-from finedeme.io.genotypes.haplotypes import Haplotypes, beside
-from finedeme.io.genotypes.haps import sample_file
+from finedeme.io.genotypes.haplotypes import Haplotypes, Source, beside, open_haplotypes
 from finedeme.io.genotypes.order import put_in_order
 from finedeme.io.genotypes.packed import Spool
 from finedeme.io.genotypes.store import Genotypes
+from finedeme.io.head import Head
 from finedeme.io.model import choose_model
-from finedeme.io.rad.layouts import LAYOUTS, read_rad
+from finedeme.io.rad.join import join, without_distances
 from finedeme.io.study import Study
-from finedeme.io.text.donors import read_donors
-from finedeme.io.text.grid import looks_like_matrix
+from finedeme.io.text.donors import DonorPanel, read_donors
 from finedeme.io.text.maps import read_map
-from finedeme.io.text.samples import choose
+from finedeme.io.text.samples import check_names, common_samples
 from finedeme.options.painting import PaintOptions
+from finedeme.storage.files import FilePath
 
-FORMATS = ("vcf", "haps", "phase", "bed", "rad")
+Input: TypeAlias = FilePath | Haplotypes
 
 
 class Inputs(NamedTuple):
     """Inputs whose formats are known, and whose data are yet to be read."""
 
-    items: Sequence[Input]
-    formats: list[str]
+    formats: list[Format]
+    """Of the files; arrays have none."""
+    heads: list[Head]
     files: list[Path]
     """Every file that reading will open, including maps and those found beside the inputs."""
-    names: tuple[str, ...] | None
+    sources: Sequence[Source] = ()
+    """For genotypes at sites: each input, with its header read."""
+    names: tuple[str, ...] | None = None
     """The samples, where the headers give them."""
+    panel: DonorPanel | None = None
 
     @property
     def is_matrix(self) -> bool:
-        return self.formats[0] == "matrix"
+        return MATRIX in self.formats
 
 
 def recognise_inputs(items: Sequence[Input], options: PaintOptions) -> Inputs:
     """Tell each input's format, and refuse what is seen to be wrong without reading the data."""
-    formats = _formats(items, options)
-    return Inputs(items, formats, _files(items, formats, options), _names(items, formats, options))
-
-
-def _names(
-    inputs: Sequence[Input], formats: list[str], options: PaintOptions
-) -> tuple[str, ...] | None:
-    if formats[0] not in GENOTYPE_FORMATS:
-        return None
-    sources, names = open_sources(inputs, formats, options.ids, options.ploidy)
-    if options.donors is not None:
-        read_donors(options.donors, sources[0].names, options.ids)
-    return names
-
-
-def _files(inputs: Sequence[Input], formats: list[str], options: PaintOptions) -> list[Path]:
-    """Every file that painting reads, including those found beside the inputs."""
-    files = [
-        *options.map_files,
-        options.ids,
-        None if isinstance(options.donors, Mapping) else options.donors,
+    if not items:
+        raise InputError("no input was given")
+    heads = [Head(item) for item in items if not isinstance(item, Haplotypes)]
+    formats = [recognise(head, options.format) for head in heads]
+    if options.unlinked:
+        formats = [BY_NAME["vcf"] if kind.name == "rad-vcf" else kind for kind in formats]
+    inputs = Inputs(formats, heads, _files(heads, formats, options))
+    if inputs.is_matrix and len(items) > 1:
+        path = heads[formats.index(MATRIX)].path
+        raise InputError("is a matrix, so it must be the only input", path)
+    if 0 < sum(kind.open is None for kind in formats) < len(items):
+        names = ", ".join(sorted({kind.name for kind in formats}))
+        raise InputError(f"RAD loci and other genotypes cannot be painted together: {names}")
+    opened = [kind.open(h, options) for kind, h in zip(formats, heads, strict=True) if kind.open]
+    if formats and not opened:
+        return inputs
+    sources = [
+        open_haplotypes(item, number, options.ploidy)
+        if isinstance(item, Haplotypes)
+        else opened.pop(0)
+        for number, item in enumerate(items, 1)
     ]
-    for path, kind in zip(inputs, formats, strict=True):
-        if not isinstance(path, Haplotypes):
-            suffixes = {"phase": [".recombfile"], "bed": [".bim", ".fam"]}.get(kind, [])
-            files += [path, *(beside(path, suffix) for suffix in suffixes)]
-            files += [sample_file(path)] if kind == "haps" else []
+    names, panel = _samples([(source.origin, source.names) for source in sources], options)
+    return inputs._replace(sources=sources, names=names, panel=panel)
+
+
+def read_study(inputs: Inputs, options: PaintOptions, runtime: Runtime) -> Study:
+    if inputs.is_matrix:
+        raise InputError("is already a matrix, and holds no genotypes", inputs.heads[0].path)
+    study = (_read_sites if inputs.sources else _read_loci)(inputs, options, runtime)
+    unit, model = ("loci", "RAD") if study.model == "rad" else ("sites", study.model)
+    chromosomes = len(study.genotypes.chromosomes) if study.genotypes else 0
+    where = f" on {chromosomes:,} chromosome{'s' * (chromosomes > 1)}" if chromosomes else ""
+    runtime.say(
+        f"Read {len(study.names):,} samples at {len(study.source):,} {unit}{where}."
+        f" Using the {model} model: {study.reason}."
+    )
+    return study
+
+
+def _files(heads: list[Head], formats: list[Format], options: PaintOptions) -> list[Path]:
+    donors = None if isinstance(options.donors, Mapping) else options.donors
+    files = [*options.map_files, options.ids, donors]
+    for head, kind in zip(heads, formats, strict=True):
+        path = Path(head.path)
+        files += sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
+        files += [beside(path, suffix) for suffix in kind.beside]
     return [Path(file) for file in files if file is not None]
 
 
-def read_study(known: Inputs, options: PaintOptions, runtime: Runtime) -> Study:
-    inputs, formats = known.items, known.formats
-    if formats[0] not in GENOTYPE_FORMATS:
-        return _read_loci(inputs, formats, options, runtime)
-    sources, names = open_sources(inputs, formats, options.ids, options.ploidy)
-    panel = None
-    if options.donors is not None:
-        panel = read_donors(options.donors, sources[0].names, options.ids)
+def _samples(
+    held: Sequence[tuple[FilePath, tuple[str, ...]]], options: PaintOptions
+) -> tuple[tuple[str, ...], DonorPanel | None]:
+    """From each input and its samples: those to read, and the donors among them."""
+    for origin, names in held:
+        check_names(names, origin)
+    names = common_samples(held, options.ids)
+    if options.donors is None:
+        return names, None
+    return names, read_donors(options.donors, held[0][1], options.ids)
+
+
+def _read_sites(inputs: Inputs, options: PaintOptions, runtime: Runtime) -> Study:
+    assert inputs.names is not None
     tracks = [track for path in options.map_files for track in read_map(path)]
     if runtime.work:
         runtime.work.mkdir(parents=True, exist_ok=True)
-    spool = Spool(runtime.work)
+    for note in dict.fromkeys(note for source in inputs.sources for note in source.notes):
+        runtime.say(note)
     with runtime.progress("Reading", unit=" sites", unit_scale=True) as bar:
-        collected = collect(sources, names, spool, options.ploidy, runtime.threads, bar.update)
+        spool, threads = Spool(runtime.work), runtime.threads
+        collected = collect(
+            inputs.sources, inputs.names, spool, options.ploidy, threads, bar.update
+        )
     order = put_in_order(collected)
+    left_out = collected.losses.in_words(options.min_depth)
+    if repeats := len(collected.sites) - len(order.rows):
+        left_out.append(f"{repeats:,} repeated record{'s' * (repeats > 1)}")
     choice = choose_model(collected, order, options.unlinked)
+    if options.format == ANY_RAD and not options.unlinked:
+        choice = choice._replace(model="rad", reason="--format rad was given", phased=False)
+    if choice.model == "linked" and (unplaced := int((~order.placed).sum())):
+        left_out.append(f"{unplaced:,} site{'s' * (unplaced > 1)} with no position")
+        order = order.only(order.placed)
     source = (
         Genotypes.of(collected, order)
         if choice.phased
         else collected.loci(order.rows, collected.sites[order.rows])
     )
-    runtime.say(
-        f"Read {len(names):,} samples at {len(source):,} sites."
-        f" Using the {choice.model} model: {choice.reason}."
+    depths = collected.losses.depths
+    study = Study(
+        choice.model, choice.reason, source, tracks, inputs.panel, tuple(left_out), depths
     )
-    return Study(choice.model, choice.reason, source, tracks, panel)
+    return study
 
 
-def _formats(inputs: Sequence[Input], options: PaintOptions) -> list[str]:
-    if not inputs:
-        raise InputError("no input was given")
-    if options.format not in (None, *FORMATS, *LAYOUTS):
-        known = ", ".join([*FORMATS, *LAYOUTS])
-        raise InputError(f"--format must be one of {known}, not {options.format!r}")
-    formats = []
-    for data in inputs:
-        kind = "phase" if isinstance(data, Haplotypes) else options.format or recognise(data)
-        if kind is None:
-            assert not isinstance(data, Haplotypes)
-            if looks_like_matrix(data):
-                if len(inputs) > 1:
-                    raise InputError("is a matrix, so it must be the only input", data)
-                return ["matrix"]
-            raise InputError(
-                "not recognised as VCF, BCF, haps, phase, PLINK .bed or RAD loci; see --format",
-                data,
-            )
-        formats.append(kind)
-    families = {
-        "vcf" if kind in GENOTYPE_FORMATS else "bed" if kind == "bed" else "rad" for kind in formats
-    }
-    if len(families) > 1:
-        raise InputError(
-            f"inputs of these kinds cannot be painted together: {', '.join(sorted(set(formats)))}"
-        )
-    return formats
-
-
-def _read_loci(
-    inputs: Sequence[Input], formats: list[str], options: PaintOptions, runtime: Runtime
-) -> Study:
-    paths = [path for path in inputs if not isinstance(path, Haplotypes)]
-    if len({Path(path).resolve() for path in paths}) < len(paths):
-        raise InputError("the same file is given twice")
-    loci = read_rad(paths, options.format if options.format in LAYOUTS else None, options.ploidy)
-    data = Study("rad", f"the input is {LAYOUTS.get(formats[0], 'RAD loci')}", loci)
-    loci = data.loci()
-    if options.ids:
-        loci = loci.select([loci.names[index] for index in choose(options.ids, loci.names)])
-    runtime.say(
-        f"Read {len(loci.names):,} samples at {len(loci):,} loci."
-        f" Using the {data.model.replace('rad', 'RAD')} model: {data.reason}."
-    )
-    return data._replace(source=loci)
+def _read_loci(inputs: Inputs, options: PaintOptions, runtime: Runtime) -> Study:
+    pairs = zip(inputs.formats, inputs.heads, strict=True)
+    parts = [(head.path, *kind.read(head, options)) for kind, head in pairs if kind.read]
+    names, panel = _samples([(path, loci.names) for path, loci, _ in parts], options)
+    loci, losses = join(parts, names)
+    model, reason = "rad", f"the input is {inputs.formats[0].title}"
+    if options.unlinked:
+        model, reason, loci = "unlinked", "--unlinked was given", without_distances(loci)
+    left_out = tuple(losses.in_words(options.min_depth))
+    return Study(model, reason, loci, (), panel, left_out, losses.depths)

@@ -7,11 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from finedeme.data.arrays import Array, Bools, Floats, Ints
-from finedeme.errors import InputError
 from finedeme.io.sites import Sites
-from finedeme.io.text.samples import mismatch
-from finedeme.limits import MAX_RAD_CELLS
-from finedeme.storage.files import FilePath
 
 PIECE_CELLS = 1 << 20
 NO_BASES = np.zeros(0, np.uint8)
@@ -123,20 +119,3 @@ def indices(among: Sequence[str], names: Sequence[str]) -> Ints:
 def piece_length(samples: int) -> int:
     """Loci in a piece that is small enough to copy freely."""
     return max(256, PIECE_CELLS // max(samples, 1))
-
-
-def join(parts: Sequence[Loci], paths: Sequence[FilePath]) -> Loci:
-    """The loci of several files, which must hold the same samples."""
-    names = parts[0].names
-    for part, path in zip(parts, paths, strict=True):
-        if set(part.names) != set(names):
-            cause = f"its {len(part.names)} samples are not the {len(names)} of {paths[0]}"
-            raise InputError(f"{cause}: {mismatch(part.names, names)}", path)
-    pieces = tuple(piece for part in parts for piece in part.select(names).pieces)
-    return Loci(names, pieces, tuple(note for part in parts for note in part.notes))
-
-
-def check_size(samples: int, loci: int, path: FilePath) -> None:
-    """Refuse RAD data past the limit; readers call this as they go."""
-    if samples * loci > MAX_RAD_CELLS:
-        raise InputError(f"more than the limit of {MAX_RAD_CELLS:,} samples x loci", path)

@@ -28,11 +28,12 @@ def choose_model(collected: Collected, order: Order, unlinked: bool) -> Choice:
     names, counts = collected.names, collected.heterozygotes
     if not all(source.phased for source in collected.sources):
         return Choice("unlinked", "the genotypes hold no phase")
-    shares = np.minimum(counts.unphased / np.maximum(counts.rising + counts.falling, 1), 1)
+    shares = counts.unphased / np.maximum(counts.total, 1)
     if unlinked:
         return Choice("unlinked", "--unlinked was given", bool(shares.max() <= MOST_UNPHASED))
-    if counts.unphased.sum() > 0.99 * (counts.rising + counts.falling).sum():
-        return Choice("unlinked", "the heterozygotes are not phased")
+    if 2 * counts.unphased.sum() > counts.total.sum():
+        which = "the" if counts.unphased.sum() > 0.99 * counts.total.sum() else "most"
+        return Choice("unlinked", f"{which} heterozygotes are not phased")
     if 2 * np.count_nonzero(order.placed) < len(order.placed):
         return Choice("unlinked", "the sites have no positions")
     one_way = _one_way_round(counts)

@@ -55,9 +55,9 @@ class Sites:
 
     def label(self, row: int) -> str:
         """What to call a site in a message."""
-        if self.position[row]:
-            return f"{self.chromosome[row]}:{self.position[row]}"
-        return str(self.id[row] or self.chromosome[row] or "with no name")
+        if self.id[row] and not self.position[row]:
+            return str(self.id[row])
+        return f"{self.chromosome[row]}:{self.position[row]}"
 
     def chromosomes(self) -> tuple[tuple[str, ...], Ints]:
         """The chromosomes in order of first appearance, and each site's number among them."""

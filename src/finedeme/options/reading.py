@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from finedeme.limits import MAX_PLOIDY
 from finedeme.options.declare import ArrayLike, FilePath, Options, option
 
 
@@ -24,9 +25,24 @@ class Reading(Options):
     maps: FilePath | Sequence[FilePath] = option(
         (), "A genetic map; repeatable.  [default: 1 cM/Mb]", flags=("--map",)
     )
-    format: str | None = option(None, "vcf, haps, phase, bed or rad.  [default: recognised]")
-    unlinked: bool = option(False, "Use the unlinked model even for phased data.")
-    ploidy: int | None = option(None, "Of phase files and RAD tables.  [default: 2]", least=1)
+    format: str | None = option(
+        None,
+        "vcf (or BCF), zarr, trees, haps, phase, bed, pgen, ped, eigenstrat, genepop, structure,"
+        " dart, table (table-rows or table-columns, to say where its samples are), matrix, or rad"
+        " for any of rad-matrix, stacks, alleles, haps-vcf and rad-vcf.  [default: recognised]",
+    )
+    unlinked: bool = option(False, "Use the unlinked model even for phased data or RAD loci.")
+    ploidy: int | None = option(
+        None,
+        "Of phase files and tables. With 1, haploids that were called as diploids are read as"
+        " haploids.  [default: 2]",
+        least=1,
+        most=MAX_PLOIDY,
+    )
+    keep_filtered: bool = option(False, "Keep the records that failed FILTER.")
+    min_depth: int = option(
+        1, "A call with fewer reads (DP) is missing. 0 keeps calls with none.", least=0
+    )
     donors: FilePath | Mapping[str, str] | None = option(
         None, "Paint everyone from these groups (sample, group), not from each other."
     )

@@ -34,6 +34,7 @@ class Heterozygotes(NamedTuple):
     """Those that are written with a lower allele before a higher one, as `0|1` is."""
     falling: Ints
     unphased: Ints
+    total: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +82,7 @@ def collect(
     def read(source: Source) -> tuple[list[_Stored], Ints, Losses]:
         columns = indices(source.names, names)
         picked = None if source.names == tuple(names) else columns
-        stored, counts, losses = [], np.zeros((3, len(names)), np.int64), Losses()
+        stored, counts, losses = [], np.zeros((4, len(names)), np.int64), Losses()
         for block in source.blocks():
             if stop.is_set():
                 break
@@ -142,9 +143,11 @@ def _store(block: Block, spool: Spool, counts: Ints | None) -> _Stored:
     shares = np.maximum(known - _ones(highest), 0) / np.maximum(known, 1)
     if counts is not None and calls.shape[2] > 1:
         pairs = list(pairwise(split_copies(calls)))
-        counts[0] += _by_sample(reduce(np.logical_or, [(a < b) & (a >= 0) for a, b in pairs]))
-        counts[1] += _by_sample(reduce(np.logical_or, [(a > b) & (b >= 0) for a, b in pairs]))
-        if block.unphased is not None and (unphased := block.unphased & heterozygous(calls)).any():
+        rising = reduce(np.logical_or, [(a < b) & (a >= 0) for a, b in pairs])
+        falling = reduce(np.logical_or, [(a > b) & (b >= 0) for a, b in pairs])
+        hets = rising | falling if len(pairs) == 1 else heterozygous(calls)
+        counts[[0, 1, 3]] += [_by_sample(flags) for flags in (rising, falling, hets)]
+        if block.unphased is not None and (unphased := block.unphased & hets).any():
             mask = spool.put(unphased.view(np.int8)[..., None])
             counts[2] += _by_sample(unphased)
     checksums = np.fromiter(map(zlib.crc32, highest), np.uint32, len(highest))

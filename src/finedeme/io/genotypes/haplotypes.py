@@ -56,6 +56,8 @@ class Losses:
     """Records without GT."""
     shallow: Ints | int = 0
     """For each sample, calls of too few reads."""
+    crowded: Ints | int = 0
+    """For each sample, RAD cells of more haplotypes than the ploidy."""
     reads: Ints | int = 0
     measured: Ints | int = 0
     """For each sample, the calls whose depths add up to `reads`."""
@@ -66,15 +68,23 @@ class Losses:
     def select(self, samples: Ints) -> "Losses":
         return Losses(*(each[samples] if np.ndim(each) else each for each in vars(self).values()))
 
+    def in_words(self, min_depth: int) -> list[str]:
+        reads = "no reads" if min_depth == 1 else f"fewer than {min_depth} reads"
+        counts = {
+            ("record", "that failed FILTER"): self.failed,
+            ("record", "without GT"): self.uncalled,
+            ("call", f"with {reads}"): self.shallow,
+            ("call", "of more haplotypes than the ploidy (see --ploidy)"): self.crowded,
+        }
+        totals = ((int(np.sum(count)), *words) for words, count in counts.items())
+        return [f"{n:,} {noun}{'s' * (n > 1)} {cause}" for n, noun, cause in totals if n]
+
     def why_empty(self) -> str:
         """For a file that gave no sites."""
         if self.failed:
             return f"all its {self.failed:,} records failed FILTER; --keep-filtered uses them"
         if self.uncalled:
-            return (
-                "no record has GT. Call genotypes first, as with bcftools call, or from"
-                " likelihoods with bcftools +tag2tag -- --PL-to-GT"
-            )
+            return "no record has GT. Call genotypes first, as with bcftools call"
         return "it holds no sites"
 
     @property
@@ -98,6 +108,8 @@ class Source(NamedTuple):
     centimorgans: Floats | None = None
     phased: bool = True
     """False if the file holds no phase at all."""
+    notes: tuple[str, ...] = ()
+    """What the user should know about how the file is read."""
 
 
 def split_copies(calls: Ints) -> list[Ints]:

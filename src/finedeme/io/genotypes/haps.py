@@ -19,8 +19,10 @@ from finedeme.io.genotypes.haplotypes import (
     block_length,
     named_chromosome,
 )
+from finedeme.io.head import Head
 from finedeme.io.sites import Sites, chromosome_key
 from finedeme.io.text.table import read_lines, read_rows
+from finedeme.options.reading import Reading
 from finedeme.storage.files import FilePath
 
 _INVALID = 127
@@ -39,18 +41,15 @@ class _Site(NamedTuple):
     starred: Bools
 
 
-def looks_like_haps(path: FilePath, line: str) -> bool:
+def is_haps(head: Head) -> bool:
     """From the file's name, or from its first line."""
-    named = Path(str(path).lower().removesuffix(".gz")).suffix in (".haps", ".hap")
-    return named or bool(re.match(r"\S+\s+\S+\s+\d+(\s+[A-Za-z<]\S*){2}(\s+[01?-]\*?){4}", line))
+    form = r"\S+\s+\S+\s+\d+(\s+[A-Za-z<]\S*){2}(\s+[01?-]\*?){4}"
+    return head.suffix in (".haps", ".hap") or bool(re.match(form, "".join(head.lines[:1])))
 
 
-def sample_file(path: FilePath) -> Path | None:
-    return beside(path, ".sample") or beside(path, ".samples")
-
-
-def open_haps(path: FilePath) -> Source:
-    if (samples := sample_file(path)) is None:
+def open_haps(head: Head, options: Reading) -> Source:
+    path = head.path
+    if (samples := beside(path, ".sample") or beside(path, ".samples")) is None:
         raise InputError("no .sample file of the same name lies beside it", path)
     names = _read_samples(samples)
     only = _only_chromosome(path, len(names))

@@ -1,7 +1,7 @@
 """ChromoPainter's phase files, in the present layout and the older one."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,16 +17,22 @@ from finedeme.io.genotypes.haplotypes import (
     default_names,
     named_chromosome,
 )
+from finedeme.io.head import Head
 from finedeme.io.sites import Sites
+from finedeme.io.text.samples import read_ids
 from finedeme.io.text.table import read_lines
 from finedeme.limits import MAX_INDIVIDUALS, MAX_PLOIDY
+from finedeme.options.painting import PaintOptions
 from finedeme.storage.files import FilePath
 
 _INVALID = 127
+_FIRST_BASE = 9
+_BASES_FROM_0 = np.array([*[0] * 8, 4, 0, 1, 2, 3, MISSING], np.int8)
 _SYMBOLS = (
     {str(digit): digit for digit in range(9)}
-    | {base: 9 + index % 4 for index, base in enumerate("ACGTacgt")}
-    | dict.fromkeys("9?Nn", MISSING)
+    | {base: _FIRST_BASE + index % 4 for index, base in enumerate("ACGTacgt")}
+    | dict.fromkeys("9?.Nn", MISSING)
+    | {"-": 8}  # a gap, as ChromoPainter reads it
 )
 _CODES = bytes(_SYMBOLS.get(chr(byte), _INVALID) % 256 for byte in range(256))
 _COUNT = re.compile(r"[0-9]{1,12}(\.0*)?")
@@ -39,16 +45,18 @@ class _Header(NamedTuple):
     positions: Ints
 
 
-def looks_like_phase(path: FilePath, lines: Sequence[str]) -> bool:
+def is_phase(head: Head) -> bool:
     """From the file's name, or from its first four lines."""
-    if str(path).lower().removesuffix(".gz").endswith(".phase"):
-        return True
-    counts = [bool(_COUNT.fullmatch(line)) for line in lines]
-    return counts[:2] == [True, True] and any(re.match(r"P\s", line) for line in lines[2:])
+    counts = [bool(_COUNT.fullmatch(line)) for line in head.lines]
+    return head.suffix == ".phase" or (
+        counts[:2] == [True, True] and any(re.match(r"P\s", line) for line in head.lines[2:])
+    )
 
 
-def open_phase(path: FilePath, names: Sequence[str] | None, ploidy: int | None) -> Source:
-    """`names` are all of the file's samples, in order. One name a haplotype means haploids."""
+def open_phase(head: Head, options: PaintOptions) -> Source:
+    """An ids file names all the samples, in order. One name a haplotype means haploids."""
+    path, ploidy = head.path, options.ploidy
+    names = [entry.name for entry in read_ids(options.ids)] if options.ids else None
     header = _header(_lines(path), path)
     if header.older:
         samples, ploidy = header.rows, ploidy or 2
@@ -112,7 +120,7 @@ def _blocks(path: FilePath, samples: int, ploidy: int) -> Iterator[Block]:
         if len(row) != sites:
             raise InputError(f"{len(row):,} alleles, where there are {sites:,} sites", path, number)
         if _INVALID in row:
-            cause = f"allele {row.index(_INVALID) + 1} is not a digit, A, C, G or T"
+            cause = f"allele {row.index(_INVALID) + 1} is not a digit, A, C, G, T, - or ."
             raise InputError(cause, path, number)
         codes += row
     if len(codes) < wanted * sites:
@@ -120,4 +128,7 @@ def _blocks(path: FilePath, samples: int, ploidy: int) -> Iterator[Block]:
         raise InputError(f"{cause}: the file is cut off, or needs another --ploidy", path)
     rows = np.frombuffer(codes, np.int8).reshape(wanted, sites)
     chromosome = named_chromosome(path) or Path(path).name
-    return blocks_of_rows(Sites.of(chromosome, positions), rows, samples)
+    alleles = ""
+    if rows.max() >= _FIRST_BASE and not ((rows >= 0) & (rows < _FIRST_BASE - 1)).any():
+        rows, alleles = _BASES_FROM_0[rows], "A,C,G,T,-"
+    return blocks_of_rows(Sites.of(chromosome, positions, "", alleles), rows, samples)

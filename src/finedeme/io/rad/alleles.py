@@ -3,128 +3,149 @@
 import re
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
 from finedeme.data.arrays import Ints
 from finedeme.errors import InputError
-from finedeme.io.loci import Loci, check_size
+from finedeme.io.genotypes.haplotypes import Losses
+from finedeme.io.head import Head
+from finedeme.io.loci import Loci
+from finedeme.io.sites import Sites
 from finedeme.io.text.samples import check_names
+from finedeme.io.text.table import read_chunks, read_lines
 from finedeme.limits import MAX_INDIVIDUALS, MAX_LINE, MAX_PLOIDY
-from finedeme.storage.files import FilePath, open_text
+from finedeme.options.reading import Reading
+from finedeme.storage.files import FilePath
 
-BLOCK = 1 << 22
-ORDERING_LOCI = 500
-SEQUENCE_LINE = re.compile(r">?\S.*\s[-A-Za-z]+\s*")
-_LOCUS_END = re.compile(r"\n//.*(?=\n)")
-_LABEL = re.compile(r">?(.+)_(\d{1,2})")
-_BITS = bytes(
-    1 << "ACGT".index(b) if b in "ACGT" else 0 for b in bytes(range(256)).upper().decode("latin-1")
-)
+CHUNK = 1 << 22
+BLANK, LOCUS_END = 0, 1
+_SEQUENCE_LINE = re.compile(r">?\S.*\s[-A-Za-z]+\s*")
+_LABEL = re.compile(r"\ufeff?>?(.+)_(\d{1,2})")
+_PLACE = re.compile(r"\|(\d+)(?::(.+):(\d{1,18})-\d+)?\|\s*$")
 
 
-def read_alleles(path: FilePath, ploidy: int | None) -> Loci:
-    from finedeme.io.rad.cells import parse_loci
-
-    samples: dict[str, int] = {}
-    slots: dict[str, int] = {}  # each label's sample and copy, as one number
-    neighbours: set[tuple[int, int]] = set()
-    loci: list[tuple[int, Ints, Ints]] = []
-    for line, labels, sequences in _alignments(path):
-        if len(distinct := set(labels)) < len(labels):
-            raise InputError("a sequence is repeated in this locus; is a // lost?", path, line)
-        if news := not slots.keys() >= distinct:
-            for number, label in enumerate(labels, line):
-                name, copy = _split_label(label, path, number)
-                slots[label] = samples.setdefault(name, len(samples)) * MAX_PLOIDY + copy
-        if len(samples) > MAX_INDIVIDUALS:
+def is_alleles(head: Head) -> bool:
+    """Whether lines of one name and one sequence lead up to a line of `//`."""
+    lines = (text for _, text in read_lines(head.path) if text.strip())
+    for count, text in enumerate(islice(lines, 2 * MAX_INDIVIDUALS + 1)):
+        if text.startswith("//"):
+            return count > 0
+        if len(text.split(maxsplit=4)) > 4 or not _SEQUENCE_LINE.fullmatch(text):
             break
-        check_size(len(samples), len(loci) + 1, path)
-        places = np.fromiter(map(slots.__getitem__, labels), np.int32, len(labels))
-        if news or len(loci) < ORDERING_LOCI:
-            neighbours.update(pairwise((places // MAX_PLOIDY).tolist()))
-        loci.append((line, places, _variable_columns(sequences, path, line)))
-
-    names = list(samples)
-    check_names(names, path)
-    copies = max((slot % MAX_PLOIDY for slot in slots.values()), default=0) + 1
-    rows = ((line, _cells(places, bases, len(names), copies)) for line, places, bases in loci)
-    parsed = parse_loci(names, rows, ploidy or copies, path)
-    return parsed.select([names[i] for i in _writing_order(neighbours, len(names))])
+    return False
 
 
-def _split_label(label: str, path: FilePath, line: int) -> tuple[str, int]:
-    if not (match := _LABEL.fullmatch(label)) or int(match[2]) >= MAX_PLOIDY:
-        cause = "does not end in _0 or _1; ipyrad's .alleles.loci file is needed, not its .loci"
-        raise InputError(f"{label!r} {cause}", path, line)
-    return match[1], int(match[2])
+def read_alleles(head: Head, options: Reading) -> tuple[Loci, Losses]:
+    from finedeme.io.rad import kernels
+    from finedeme.io.rad.pieces import TOO_VARIED, Gathered
+
+    faults = {
+        kernels.UNEVEN: "the sequences of this locus differ in length",
+        kernels.REPEATED: "a sequence is repeated in this locus; is a // lost?",
+        kernels.TOO_VARIED: TOO_VARIED,
+    }
+    labels, gathered = _Labels(head.path), Gathered(head.path)
+    for line, text, ends, keys, begins, stops in _whole_loci(head.path):
+        slots = labels.slots(keys, text, ends, begins, line)
+        lasts = np.flatnonzero(keys == LOCUS_END)
+        out = kernels.Numbered.empty(len(lasts), len(labels.samples), labels.copies, len(text))
+        fault, first = kernels.from_alignments(text, begins, stops, slots, lasts, out)
+        if fault:
+            raise InputError(faults[fault], head.path, line + first)
+        gathered.add(out, _sites([text[begins[at] : stops[at]].tobytes() for at in lasts]))
+    names = list(labels.samples)
+    return gathered.loci(names).select([names[i] for i in labels.writing_order()]), Losses()
 
 
-def _alignments(path: FilePath) -> Iterator[tuple[int, list[str], list[str]]]:
-    """Each locus's first line number, labels and sequences."""
-    line = 1
-    for text in _locus_texts(path):
-        lines, words = text.count("\n"), text.split()
-        if len(words) != 2 * lines:  # blank lines, names with spaces, or a fault
-            rows = [row.strip().rsplit(maxsplit=1) for row in text.split("\n")]
-            if 1 in (widths := list(map(len, rows))):
-                raise InputError("expected a name and a sequence", path, line + widths.index(1))
-            words = [word for row in rows for word in row]
-        if words:
-            yield line, words[::2], words[1::2]
-        line += lines + 1
+def _whole_loci(path: FilePath) -> Iterator[tuple[int, Ints, Ints, Ints, Ints, Ints]]:
+    """The first line's number, the text, and for each line its end, label and sequence."""
+    from finedeme.io.rad.kernels import split_lines
 
-
-def _locus_texts(path: FilePath) -> Iterator[str]:
-    """What lies between the lines that start with //."""
-    rest = "\n"
-    with open_text(path) as file:
-        while more := file.read(BLOCK):
-            *texts, rest = _LOCUS_END.split(rest + more)
-            yield from (text[1:] + "\n" if text else "" for text in texts)
-            if len(rest) > MAX_LINE:
-                raise InputError(f"a locus is over the limit of {MAX_LINE:,} characters", path)
-    last, *after = _LOCUS_END.split(rest + "\n")
-    if after:
-        yield last[1:] + "\n"
-    elif last.strip():
+    line, rest, rest_ends = 1, np.zeros(0, np.uint8), np.zeros(0, np.int64)
+    for more, more_ends in read_chunks(path, CHUNK):
+        text, ends = (
+            np.concatenate([rest, more]),
+            np.concatenate([rest_ends, more_ends + len(rest)]),
+        )
+        keys, (begins, stops) = np.empty(len(ends), np.uint64), np.empty((2, len(ends)), np.int64)
+        if (bad := split_lines(text, ends, keys, begins, stops)) >= 0:
+            words = text[begins[bad] : stops[bad]].tobytes().decode(errors="replace").split()
+            if len(words) > 1:
+                _split_label(" ".join(words[:-1]), path, line + bad)
+            raise InputError("expected a name and a sequence", path, line + bad)
+        count = int(np.flatnonzero(keys == LOCUS_END).max(initial=-1)) + 1
+        if count:
+            yield line, text, ends[:count], keys[:count], begins[:count], stops[:count]
+        used = ends[count - 1] + 1 if count else 0
+        line, rest, rest_ends = line + count, text[used:], ends[count:] - used
+        if len(rest) > MAX_LINE:
+            raise InputError(f"a locus is over the limit of {MAX_LINE:,} characters", path, line)
+    if rest.tobytes().strip():
         raise InputError("the file is cut off: its last locus does not end with //", path)
 
 
-def _variable_columns(sequences: list[str], path: FilePath, line: int) -> Ints:
-    """The letters of the columns that hold at least two of A, C, G and T."""
-    if len(set(map(len, sequences))) > 1:
-        raise InputError("the sequences of this locus differ in length", path, line)
-    text = "".join(sequences).encode("ascii", "replace")
-    letters, bits = (
-        np.frombuffer(form, np.uint8).reshape(len(sequences), -1)
-        for form in (text, text.translate(_BITS))
+class _Labels:
+    """The samples, which come to light as the loci are read."""
+
+    def __init__(self, path: FilePath) -> None:
+        self.samples: dict[str, int] = {}
+        self.copies = 1
+        self._path = path
+        self._known = {BLANK: (-1, 0), LOCUS_END: (-1, 0)}
+        self._neighbours: set[tuple[int, int]] = set()
+        self._index()
+
+    def _index(self) -> None:
+        self._keys = np.array(sorted(self._known), np.uint64)
+        self._owners, self._copy = np.array([self._known[key] for key in sorted(self._known)]).T
+
+    def _find(self, keys: Ints) -> Ints:
+        return np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
+
+    def slots(self, keys: Ints, text: Ints, ends: Ints, begins: Ints, line: int) -> Ints:
+        """Each line's sample x copies + copy; negative if it holds no sequence."""
+        places = self._find(keys)
+        if len(new := np.flatnonzero(self._keys[places] != keys)):
+            for at in np.sort(new[np.unique(keys[new], return_index=True)[1]]).tolist():
+                label = text[ends[at - 1] + 1 if at else 0 : begins[at]].tobytes()
+                name, copy = _split_label(label.decode(errors="replace"), self._path, line + at)
+                self._known[int(keys[at])] = self.samples.setdefault(name, len(self.samples)), copy
+                self.copies = max(self.copies, copy + 1)
+            check_names(list(self.samples), self._path)
+            self._index()
+            places = self._find(keys)
+            owners = self._owners[places[keys != BLANK]].tolist()
+            self._neighbours.update(pairwise(owners))
+        return (self._owners * self.copies + self._copy)[places]
+
+    def writing_order(self) -> list[int]:
+        """The order in which the samples were written, which no one locus need show in full."""
+        sorter = TopologicalSorter[int]({sample: () for sample in self.samples.values()})
+        for before, after in sorted(self._neighbours):
+            if before != after and min(before, after) >= 0:
+                sorter.add(after, before)
+        try:
+            return list(sorter.static_order())
+        except CycleError:
+            return list(self.samples.values())
+
+
+def _split_label(label: str, path: FilePath, line: int) -> tuple[str, int]:
+    if not (match := _LABEL.fullmatch(label.strip())) or int(match[2]) >= MAX_PLOIDY:
+        cause = (
+            "does not end in _0 or _1. Give ipyrad's .alleles file (.alleles.loci before version"
+            " 0.9; output format `a`), not its .loci"
+        )
+        raise InputError(f"{label.strip()[:50]!r} {cause}", path, line)
+    return match[1], int(match[2])
+
+
+def _sites(endings: list[bytes]) -> Sites:
+    """ipyrad ends a locus with `|number|`, or with a reference `|number:chromosome:from-to|`."""
+    found = (_PLACE.search(ending.decode(errors="replace")) for ending in endings)
+    ids, chromosomes, positions = zip(
+        *(m.groups("") if m else ("",) * 3 for m in found), strict=True
     )
-    variable = np.bitwise_count(np.bitwise_or.reduce(bits)) > 1
-    # An invariant locus keeps one column, so that its samples count as typed.
-    kept = variable if variable.any() else [np.count_nonzero(bits, axis=0).argmax()]
-    return np.where(bits[:, kept], letters[:, kept], ord("N")).astype(np.uint8)
-
-
-def _cells(places: Ints, bases: Ints, samples: int, copies: int) -> str:
-    """The locus as a table's row, padded with spaces."""
-    sample, copy = np.divmod(places, MAX_PLOIDY)
-    text = np.full((samples, copies, bases.shape[1] + 1), ord(" "), np.uint8)
-    text[sample, copy, :-1] = bases
-    present = text[:, :, 0] != ord(" ")
-    text[:, :-1, -1][present[:, 1:] & np.logical_or.accumulate(present, axis=1)[:, :-1]] = ord("/")
-    text[:-1, -1, -1] = ord("\t")
-    return text.tobytes().decode()
-
-
-def _writing_order(neighbours: set[tuple[int, int]], samples: int) -> list[int]:
-    """The order in which the samples were written, which no one locus need show in full."""
-    sorter = TopologicalSorter[int]({sample: () for sample in range(samples)})
-    for before, after in sorted(neighbours):
-        if before != after:
-            sorter.add(after, before)
-    try:
-        return list(sorter.static_order())
-    except CycleError:
-        return list(range(samples))
+    return Sites.of(chromosomes, [int(position or 0) for position in positions], ids)

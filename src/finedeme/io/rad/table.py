@@ -2,55 +2,86 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from statistics import median_low
 from typing import NamedTuple
 
+import numpy as np
+
 from finedeme.errors import InputError
-from finedeme.io.loci import Loci
+from finedeme.io.genotypes.haplotypes import Losses
+from finedeme.io.head import Head
+from finedeme.io.loci import Loci, piece_length
+from finedeme.io.sites import Sites
 from finedeme.io.text.samples import check_names
-from finedeme.io.text.table import Row, read_rows
+from finedeme.io.text.table import Row, heading, read_rows
 from finedeme.limits import MAX_PLOIDY
+from finedeme.options.reading import Reading
 from finedeme.storage.files import FilePath
 
-HEAD_ROWS = 100
 SAMPLED_CELLS = 200
 OLD_EXPORT_COLUMNS = 12
 
 _GENOTYPE = re.compile(r"[ACGT]+( *[/|] *[ACGT]+)*|consensus", re.IGNORECASE)
 _GAP = re.compile(r"[-ACGTN/|.? ]*", re.IGNORECASE)
 _HEADING = re.compile(r"|chr|chrom|chromosome|cnt|catalog|(catalog)?(locus)?(id)?|unnamed0")
+_MEANING = dict(zip(b"ACGTNacgtn/|\t", b"ACGTNACGTN//\t", strict=True))
+_CODES = bytes(_MEANING.get(byte, ord("?")) for byte in range(256))
+_NOT_TEXT = re.compile(r"[-ACGTNRYSWKM/|.? ]*|consensus|NaN|0(/0)?|-9", re.IGNORECASE)
 
 
 class Columns(NamedTuple):
     names: list[str]
     leading: int
     """Cells of a locus's row that come before the first sample's."""
+    trailing: int = 0
 
 
-def table_layout(head: list[Row]) -> str | None:
-    """The layout of a table that starts with these rows; None if it holds no haplotypes."""
-    if any(re.search("catalog.*cnt", _word("".join(row.cells[:6]))) for row in head[:10]):
-        return "stacks"
-    return "rad-matrix" if any(map(_surely_a_locus, head)) else None
+def is_stacks(head: Head) -> bool:
+    return any(re.search("catalog.*cnt", heading("".join(r.cells[:6]))) for r in head.rows[:10])
 
 
-def read_table(path: FilePath, ploidy: int | None) -> Loci:
-    from finedeme.io.rad.cells import parse_loci
-
-    rows = read_rows(path)
-    head = list(islice(rows, HEAD_ROWS))
-    header = _find_header(head, path)
-    body = [row for row in head[header + 1 :] if not _is_comment(row)]
-    columns = _find_columns(head[header], body)
-    check_names(columns.names, path)
-    cells = _sample_cells(chain(body, rows), columns, path)
-    return parse_loci(columns.names, cells, ploidy or _written_ploidy(body), path)
+def is_rad_matrix(head: Head) -> bool:
+    return any(map(_surely_a_locus, head.rows))
 
 
-def _word(cell: str) -> str:
-    return re.sub(r"[\W_]", "", cell.lower())
+def read_rad_table(head: Head, options: Reading) -> tuple[Loci, Losses]:
+    from finedeme.io.rad import kernels
+    from finedeme.io.rad.pieces import TOO_VARIED, Gathered
+
+    path, start = head.path, _find_header(head.rows, head.path)
+    header, body = head.rows[start], [row for row in head.rows[start + 1 :] if not _is_comment(row)]
+    columns = _without_text(_find_columns(header, body), body)
+    names, ploidy = columns.names, options.ploidy or _written_ploidy(body)
+    check_names(names, path)
+    rows = _sample_cells(islice(read_rows(path), start + 1, None), columns, path)
+    gathered, crowded = Gathered(path), np.zeros(len(names), np.int64)
+    while batch := list(islice(rows, piece_length(len(names)))):
+        lines, leads, cells = zip(*batch, strict=True)
+        text = np.frombuffer("\t".join([*cells, ""]).encode().translate(_CODES, b" "), np.uint8)
+        out = kernels.Numbered.empty(len(batch), len(names), ploidy, len(text))
+        fault, locus, sample = kernels.from_cells(text.copy(), out, crowded)
+        if fault:
+            uneven = (
+                f"the haplotype of {names[sample]} differs in length from others at this locus;"
+                " each row must be one locus"
+            )
+            raise InputError(uneven if fault == kernels.UNEVEN else TOO_VARIED, path, lines[locus])
+        gathered.add(out, _sites(header, leads))
+    return gathered.loci(names), Losses(crowded=crowded)
+
+
+def _sites(header: Row, leads: Sequence[list[str]]) -> Sites:
+    """From the cells that come before the samples'."""
+    words = [heading(cell) for cell in header.cells[: len(leads[0])]]
+
+    def column(pattern: str) -> list[str]:
+        found = [at for at, word in enumerate(words) if re.fullmatch(pattern, word)]
+        return [cells[found[0]] if found else "" for cells in leads]
+
+    positions = [int(c) if c.isdecimal() and len(c) < 19 else 0 for c in column("bp|pos(ition)?")]
+    return Sites.of(column("chr(om(osome)?)?"), positions, column("x?catalog.*|locus(id)?|marker"))
 
 
 def _is_comment(row: Row) -> bool:
@@ -82,7 +113,7 @@ def _find_header(head: list[Row], path: FilePath) -> int:
 
 def _find_columns(header: Row, body: list[Row]) -> Columns:
     cells = header.filled
-    words = [_word(cell.removeprefix("X..")) for cell in cells[:OLD_EXPORT_COLUMNS]]
+    words = [heading(cell.removeprefix("X..")) for cell in cells[:OLD_EXPORT_COLUMNS]]
     headings = next((i for i, word in enumerate(words) if not _HEADING.fullmatch(word)), len(words))
     if "chr" in words[2:4] and "catalog" in "".join(words[:2]):
         headings = words.index("chr") - 2 + OLD_EXPORT_COLUMNS
@@ -101,6 +132,22 @@ def _find_columns(header: Row, body: list[Row]) -> Columns:
         return Columns(cells[headings:], numbered)
     headings = max(headings, numbered)
     return Columns(cells[headings:], headings)
+
+
+def _without_text(columns: Columns, body: list[Row]) -> Columns:
+    """Columns of notes, before the samples or after them, are not samples."""
+
+    def is_text(column: int) -> bool:
+        cells = [row.cells[column] for row in body if column < len(row.cells) and row.cells[column]]
+        return 2 * sum(not _NOT_TEXT.fullmatch(cell) for cell in cells) > len(cells)
+
+    first, last = columns.leading, columns.leading + len(columns.names)
+    while last - first > 1 and is_text(first):
+        first += 1
+    while last - first > 1 and is_text(last - 1):
+        last -= 1
+    names = columns.names[first - columns.leading : last - columns.leading]
+    return Columns(names, first, columns.leading + len(columns.names) - last)
 
 
 def _holds_numbers(body: list[Row], column: int) -> bool:
@@ -124,14 +171,14 @@ def _written_ploidy(body: list[Row]) -> int:
 
 def _sample_cells(
     rows: Iterable[Row], columns: Columns, path: FilePath
-) -> Iterator[tuple[int, str]]:
+) -> Iterator[tuple[int, list[str], str]]:
     leading, width = columns.leading, columns.leading + len(columns.names)
     for row in rows:
         cells = row.cells
         if len(cells) != width:
             if _is_comment(row):
                 continue
-            if len(cells) < width or len(row.filled) > width:
+            if len(cells) < width or len(row.filled) > width + columns.trailing:
                 raise InputError(
                     f"{len(cells)} cells, where the header calls for {width}: the file is cut off, "
                     "or a cell was lost or added (a missing genotype keeps its tab, or is -)",
@@ -141,4 +188,4 @@ def _sample_cells(
         text = "\t".join(cells[leading:width] if leading or len(cells) > width else cells)
         if text.count("\t") != width - leading - 1:
             raise InputError("a cell holds a tab", path, row.line)
-        yield row.line, text
+        yield row.line, cells[:leading], text

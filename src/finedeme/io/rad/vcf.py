@@ -1,145 +1,161 @@
 """RAD loci from a VCF: Stacks' whole haplotypes, or SNPs that lie close together."""
 
 import re
-from collections.abc import Iterable, Iterator
-from itertools import islice
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from finedeme.data.arrays import Bools, Ints
 from finedeme.errors import InputError
-from finedeme.io.genotypes.vcf import Record, open_vcf
-from finedeme.io.loci import Loci, Piece, check_size, piece_length
-from finedeme.limits import MAX_HAPLOTYPES
+from finedeme.io.genotypes.haplotypes import ABSENT, Block, Losses, heterozygous, split_copies
+from finedeme.io.head import Head
+from finedeme.io.loci import Loci
+from finedeme.io.sites import Sites
+from finedeme.io.vcf.source import open_vcf
+from finedeme.options.reading import Reading
 from finedeme.storage.files import FilePath
 
-MAX_GAP = 1000
-"""Bases between neighbouring SNPs of one locus."""
-MAX_SPAN = 10_000
-"""Bases in a locus. Only sequence data, given as RAD, run on for longer."""
+if TYPE_CHECKING:
+    from finedeme.io.rad.kernels import Numbered
 
-_RAD_SOURCE = re.compile(r"^##source=.*(stacks|ipyrad)", re.IGNORECASE | re.MULTILINE)
-_BASES = re.compile("[ACGT]+")
+FIRST_OTHER = 128
+"""In a haplotype, an allele that is not one base is spelled by this plus its number."""
 
 
-class _Locus(NamedTuple):
-    calls: Ints  # samples x copies
-    haplotypes: Ints  # haplotypes x bases
+def is_haplotype_vcf(head: Head) -> bool:
+    """By INFO or, where a filter has stripped that, by Stacks' alleles of several bases."""
+    if not head.is_vcf:
+        return False
+    records = head.vcf.records
+    return any("snp_columns=" in record[7] for record in records) or (
+        "stacks" in head.vcf.sources and any(len(record[3]) > 1 for record in records)
+    )
 
 
-def vcf_layout(path: FilePath) -> str | None:
-    with open_vcf(path) as vcf:
-        record = next(vcf.records, None)
-        if record and _has_haplotypes(record):
-            return "haps-vcf"
-        return "rad-vcf" if _RAD_SOURCE.search(vcf.header) else None
+def is_rad_vcf(head: Head) -> bool:
+    return head.is_vcf and bool(re.search("stacks|pyrad", head.vcf.sources))
 
 
-def read_vcf_loci(path: FilePath, ploidy: int | None) -> Loci:
-    pieces: list[Piece] = []
-    count = 0
-    with open_vcf(path) as vcf:
-        loci = (locus for run in _runs(vcf.records) for locus in _loci(run, path))
-        while batch := list(islice(loci, piece_length(len(vcf.names)))):
-            count += len(batch)
-            check_size(len(vcf.names), count, path)
-            pieces.append(_piece(batch, ploidy))
-    return Loci(vcf.names, tuple(pieces))
+def read_haplotype_vcf(head: Head, options: Reading) -> tuple[Loci, Losses]:
+    return _read(head, options, haplotypes=True)
 
 
-def _has_haplotypes(record: Record) -> bool:
-    return record.variant.INFO.get("snp_columns") is not None
+def read_snp_vcf(head: Head, options: Reading) -> tuple[Loci, Losses]:
+    return _read(head, options, haplotypes=False)
 
 
-def _runs(records: Iterable[Record]) -> Iterator[list[Record]]:
-    """Records that may be one locus. Stacks lists a locus on the minus strand backwards."""
-    run: list[Record] = []
-    for record in records:
-        if run and (
-            record.chromosome != run[-1].chromosome
-            or abs(record.position - run[-1].position) > MAX_GAP
-            or abs(record.position - run[0].position) > MAX_SPAN
-            or len(run) == MAX_SPAN
-            or _has_haplotypes(record)
-        ):
-            yield run
-            run = []
-        run.append(record)
-    if run:
-        yield run
+def _read(head: Head, options: Reading, haplotypes: bool) -> tuple[Loci, Losses]:
+    from finedeme.io.rad.pieces import Gathered
+
+    source, gathered, losses, count = open_vcf(head, options), Gathered(head.path), Losses(), 0
+    for block, starts in _whole_runs(source.blocks(), haplotypes):
+        losses += block.losses or Losses()
+        if len(block.sites):
+            gathered.add(*_loci(block, starts, haplotypes, options.ploidy, head.path))
+            count += len(block.sites)
+    if not count:
+        raise InputError(losses.why_empty(), head.path)
+    return gathered.loci(source.names), losses
 
 
-def _loci(run: list[Record], path: FilePath) -> Iterator[_Locus]:
-    if len(run) > 1 and (phased := _phased_locus(run)):
-        found = [phased]
-    else:
-        found = [_single_locus(record, path) for record in run]
-    for locus in found:
-        if len(locus.haplotypes) > MAX_HAPLOTYPES:
-            place = f"{run[0].chromosome}:{run[0].position}"
-            raise InputError(f"{place} has over the limit of {MAX_HAPLOTYPES:,} haplotypes", path)
-        yield locus
+def _whole_runs(blocks: Iterator[Block], haplotypes: bool) -> Iterator[tuple[Block, Bools]]:
+    """Blocks that cut no run of neighbouring SNPs, with the records that start one."""
+    from finedeme.io.rad.kernels import run_starts
+
+    held = None
+    for block in blocks:
+        if block.unphased is None:
+            block = block._replace(unphased=np.zeros(block.calls.shape[:2], bool))
+        if haplotypes or not len(block.sites):
+            yield block, np.ones(len(block.sites), bool)
+            continue
+        block = block if held is None else _joined(held, block)
+        chromosome = block.sites.chromosome
+        starts = run_starts(
+            np.append(True, chromosome[1:] != chromosome[:-1]), block.sites.position
+        )
+        last = np.flatnonzero(starts)[-1]
+        yield _part(block, slice(last))._replace(losses=block.losses), starts[:last]
+        held = _part(block, slice(last, None))
+    if held is not None:
+        yield held, np.arange(len(held.sites)) == 0
 
 
-def _single_locus(record: Record, path: FilePath) -> _Locus:
-    calls, alleles = record.calls, [allele.upper() for allele in record.alleles]
-    called = [bool(_BASES.fullmatch(allele)) for allele in alleles]
-    if not all(called):
-        calls = np.where(np.isin(calls, np.flatnonzero(np.logical_not(called))), -1, calls)
-    if not _has_haplotypes(record):
-        return _Locus(calls, np.empty((len(alleles), 0), np.uint8))
-    widths = {len(allele) for allele, good in zip(alleles, called, strict=True) if good} or {0}
-    if len(widths) > 1:
-        place = f"{record.chromosome}:{record.position}"
-        raise InputError(f"the haplotypes of {place} differ in length", path)
-    (width,) = widths
-    text = "".join(a if good else "N" * width for a, good in zip(alleles, called, strict=True))
-    return _Locus(calls, np.frombuffer(text.encode(), np.uint8).reshape(len(alleles), width))
+def _part(block: Block, rows: slice) -> Block:
+    assert block.unphased is not None
+    return Block(block.sites[rows], block.calls[rows], block.unphased[rows])
 
 
-def _phased_locus(run: list[Record]) -> _Locus | None:
-    """The haplotypes that the SNPs make; None unless most samples that need phase have it."""
-    if len({record.genotypes.shape for record in run}) > 1:
-        return None
-    genotypes = np.array([record.genotypes for record in run])
-    calls, flagged = genotypes[:, :, :-1], genotypes[:, :, -1] != 0
-    heterozygous = _any_copy((calls != calls[:, :, :1]) & (calls >= 0))
-    if np.count_nonzero(heterozygous & flagged) * 2 < np.count_nonzero(heterozygous):
-        return None
-    if calls.shape[2] > 1 and not flagged.any():
-        return None
-    # One heterozygous SNP needs no phase. The first of several may be written without it.
-    later = heterozygous & (np.cumsum(heterozygous, axis=0) > 1)
-    lost = (_any_copy(calls == -1) | (later & ~flagged)).any(axis=0)
-    present = (calls >= 0).all(axis=0) & ~lost[:, None]
-
-    spelled = np.ascontiguousarray(calls[:, present].T, np.uint8)
-    kinds, numbers = np.unique(spelled.view(f"V{len(run)}").ravel(), return_inverse=True)
-    numbered = np.full(present.shape, -2, np.int16)
-    numbered[present] = numbers
-    return _Locus(numbered, kinds.view(np.uint8).reshape(-1, len(run)))
+def _joined(first: Block, second: Block) -> Block:
+    both = [first.calls, second.calls]
+    copies = max(calls.shape[2] for calls in both)
+    both = [
+        np.pad(calls, [(0, 0), (0, 0), (0, copies - calls.shape[2])], constant_values=ABSENT)
+        if calls.shape[2] < copies
+        else calls
+        for calls in both
+    ]
+    assert first.unphased is not None and second.unphased is not None
+    unphased = np.concatenate([first.unphased, second.unphased])
+    return Block(
+        Sites.join([first.sites, second.sites]), np.concatenate(both), unphased, second.losses
+    )
 
 
-def _any_copy(flags: Bools) -> Bools:
-    """`any` along the short last axis, where NumPy's own is slow."""
-    found = flags[..., 0].copy()
-    for copy in range(1, flags.shape[-1]):
-        found |= flags[..., copy]
-    return found
+def _loci(
+    block: Block, starts: Bools, haplotypes: bool, ploidy: int | None, path: FilePath
+) -> tuple["Numbered", Sites]:
+    from finedeme.io.rad import kernels
+    from finedeme.io.rad.pieces import TOO_VARIED
+
+    firsts = np.append(np.flatnonzero(_locus_starts(block, starts)), len(starts))
+    calls = np.ascontiguousarray(block.calls, np.int16)
+    spelling = _spelling(block.sites, haplotypes, path)
+    sizes = np.add.reduceat(spelling[-1], firsts[:-1])
+    out = kernels.Numbered.empty(len(sizes), *calls.shape[1:], int(sizes.sum()) * calls[0].size)
+    unphased = np.ascontiguousarray(block.unphased)
+    if (locus := kernels.from_records(calls, unphased, firsts, *spelling, out)) >= 0:
+        raise InputError(f"{block.sites.label(firsts[locus])} has {TOO_VARIED}", path)
+    if ploidy and ploidy < calls.shape[2]:
+        out.calls[out.calls[:, :, ploidy] >= 0] = -1
+    return out, block.sites[firsts[:-1]]
 
 
-def _piece(loci: list[_Locus], ploidy: int | None) -> Piece:
-    copies = max(locus.calls.shape[1] for locus in loci)
-    narrow = max(len(locus.haplotypes) for locus in loci) <= np.iinfo(np.int8).max
-    calls = np.full((len(loci), len(loci[0].calls), copies), -2, np.int8 if narrow else np.int16)
-    for row, locus in zip(calls, loci, strict=True):
-        row[:, : locus.calls.shape[1]] = locus.calls
-    lost = _any_copy(calls == -1)
-    if ploidy and ploidy < copies:
-        lost |= calls[:, :, ploidy] >= 0
-    calls[lost] = -1
-    sizes = np.array([locus.haplotypes.size for locus in loci], np.int64)
-    widths = np.array([locus.haplotypes.shape[1] for locus in loci], np.int64)
-    bases = np.concatenate([locus.haplotypes.ravel() for locus in loci])
-    return Piece(calls, widths, np.cumsum(sizes) - sizes, bases)
+def _locus_starts(block: Block, starts: Bools) -> Bools:
+    """A run is one locus if most of its heterozygotes are phased. If not, each SNP is its own."""
+    if starts.all() or block.calls.shape[2] == 1:
+        return starts
+    assert block.unphased is not None
+    hets, phased = heterozygous(block.calls), ~block.unphased
+    barred = phased & (split_copies(block.calls)[1] >= 0)
+    firsts, run = np.flatnonzero(starts), np.cumsum(starts) - 1
+    needed, given, any_given = (
+        np.add.reduceat(np.count_nonzero(flags, axis=1), firsts)
+        for flags in (hets, hets & phased, barred)
+    )
+    return starts | ((2 * given < needed) | (any_given == 0))[run]
+
+
+def _spelling(sites: Sites, haplotypes: bool, path: FilePath) -> tuple[Ints, Ints, Ints, Ints]:
+    """The alleles as `from_records` takes them: whole, or for SNPs as a letter each."""
+    from finedeme.io.rad.kernels import BASES, UNKNOWN
+
+    raw = np.frombuffer(",".join([*sites.alleles.tolist(), ""]).encode(), np.uint8)
+    stops = np.flatnonzero(raw == ord(","))
+    offsets = np.append(0, stops[:-1] + 1)
+    counts = np.strings.count(sites.alleles, ",") + 1
+    firsts = np.cumsum(counts) - counts
+    text, lengths = BASES[raw], stops - offsets
+    called = np.add.reduceat(text != UNKNOWN, offsets, dtype=np.int64) == lengths
+    if not haplotypes:
+        number = np.arange(len(offsets)) - np.repeat(firsts, counts)
+        letters = np.where(lengths == 1, text[offsets], (FIRST_OTHER + number).clip(max=255))
+        letters = np.where(called, letters, UNKNOWN).astype(np.uint8)
+        return letters, firsts, np.arange(len(offsets)), np.ones(len(firsts), np.int64)
+    widths = np.maximum.reduceat(lengths * called, firsts)
+    uneven = lengths != np.repeat(widths, counts)
+    for site in np.flatnonzero(np.logical_or.reduceat(uneven & called, firsts))[:1]:
+        raise InputError(f"the haplotypes of {sites.label(site)} differ in length", path)
+    blank = np.full(widths.max(), UNKNOWN, np.uint8)
+    return np.append(text, blank), firsts, np.where(uneven, len(text), offsets), widths

@@ -13,7 +13,7 @@ from finedeme.data.arrays import Floats
 from finedeme.errors import InputError
 from finedeme.io.text.samples import check_names
 from finedeme.io.text.table import Row, parse_number, read_rows
-from finedeme.limits import MAX_INDIVIDUALS
+from finedeme.limits import MAX_TEXT_MATRIX
 from finedeme.storage.files import FilePath, open_bytes
 
 _HEAD_ROWS = 12
@@ -30,7 +30,7 @@ class Grid(NamedTuple):
 
 def read_grid(path: FilePath, *, whole: bool = False) -> Grid:
     """Any named rectangle of numbers. With `whole`, a last line without its ending is refused."""
-    rows = read_rows(path)
+    rows = _without_text(read_rows(path))
     c, header, body = _read_head(rows, path)
     leads, values = _read_body(chain(body, rows), _common_width(body), path)
     grid = Grid(c, *_name_axes(header, leads, values, path))
@@ -44,19 +44,50 @@ def read_grid(path: FilePath, *, whole: bool = False) -> Grid:
     return grid
 
 
-def looks_like_matrix(path: FilePath) -> bool:
-    """Whether a text file holds a matrix of counts, rather than genotypes or RAD loci."""
-    head = list(islice(read_rows(path), _HEAD_ROWS))
+def says_matrix(rows: list[Row]) -> bool:
+    """Whether a table that starts with these rows is surely a matrix, whatever its numbers."""
+    head = rows[:_HEAD_ROWS]
     if any(_CFACTOR.match(r.cells[0]) or r.cells[0].lower() == "recipient" for r in head):
         return True
-    # Phase files have one cell a row, and genotype tables hold whole numbers or letters.
+    names = {row.cells[0] for row in head[len(head) // 2 :]}
+    wordy = len(names) > 1 and not any(re.fullmatch(r"[-\d./|]*|[A-Za-z/|]{1,3}", n) for n in names)
+    return wordy and any(names <= set(row.cells) for row in head[: len(head) // 2])
+
+
+def looks_like_matrix(rows: list[Row]) -> bool:
+    """Whether a table that no format of genotypes has claimed may be a matrix of counts."""
+    head = list(_without_text(iter(rows[:_HEAD_ROWS])))
     body = [row.filled[1:] for row in head[len(head) // 2 :]]
-    cells = [cell for row in body for cell in row[:50]]
+    cells = [cell for row in body for cell in row[:50] if cell.lower() not in _NOT_AVAILABLE]
     return (
         len({len(row) for row in body}) == 1
         and all(parse_number(cell) is not None for cell in cells)
         and any(not cell.isdigit() or int(cell) > 9 for cell in cells)
     )
+
+
+def _without_text(rows: Iterator[Row]) -> Iterator[Row]:
+    """The rows without any columns of words, such as populations, beside the names."""
+    head = list(islice(rows, _HEAD_ROWS))
+    body = [row.cells for row in head[len(head) // 2 :]]
+    width = len(body[0]) if len({len(cells) for cells in body}) == 1 else 0
+    edges = {*range(1, min(width, 5)), *range(max(width - 4, 1), width)}
+    words = [
+        column
+        for column in sorted(edges, reverse=True)
+        if all(
+            parse_number(cells[column]) is None and cells[column].lower() not in _NOT_AVAILABLE
+            for cells in body
+        )
+    ]
+    for row in chain(head, rows):
+        if 2 * len(words) < width and len(row.cells) in (width - 1, width):
+            short = width - len(row.cells)  # R leaves out the corner of the header
+            for column in words if row.line <= head[len(head) // 2].line or not short else ():
+                row = Row(
+                    row.line, [*row.cells[: column - short], *row.cells[column - short + 1 :]]
+                )
+        yield row
 
 
 def _is_numeric(row: Row) -> bool:
@@ -83,8 +114,8 @@ def _read_head(rows: Iterator[Row], path: FilePath) -> tuple[float | None, Row |
     if not numeric or len(head[-1].cells) == 1 == _common_width(head):
         raise InputError("no rows of numbers: this is not a coancestry matrix", path)
     width = _common_width(numeric[::-1] if len(numeric) > 2 else numeric)
-    if width > MAX_INDIVIDUALS + 1:
-        raise InputError(f"{width - 1:,} columns; the limit is {MAX_INDIVIDUALS:,}", path)
+    if width > MAX_TEXT_MATRIX + 1:
+        raise InputError(f"{width - 1:,} columns; the limit is {MAX_TEXT_MATRIX:,}", path)
     for index, row in enumerate(head[:-1]):
         if row.cells[0].lower() == "recipient" or (not row.cells[0] and len(row.filled) == width):
             return c, row, head[index + 1 :]
@@ -129,8 +160,8 @@ def _read_body(rows: Iterator[Row], width: int, path: FilePath) -> tuple[list[st
             cause = f"{cells[0]!r} has {len(cells) - 1} values where {width - 1} are expected"
             raise InputError(cause + hint, path, row.line)
         if len(leads) == len(values):
-            if len(leads) > MAX_INDIVIDUALS:
-                raise InputError(f"more rows than the limit of {MAX_INDIVIDUALS:,}", path)
+            if len(leads) > MAX_TEXT_MATRIX:
+                raise InputError(f"more rows than the limit of {MAX_TEXT_MATRIX:,}", path)
             values = np.concatenate([values, np.empty_like(values)])
         try:
             values[len(leads)] = cells[1:]

@@ -3,7 +3,7 @@
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -12,20 +12,24 @@ import numpy as np
 from finedeme.data.arrays import Bools, Floats
 from finedeme.errors import InputError
 from finedeme.io.sites import chromosome_key
-from finedeme.io.text.table import Row, parse_number, read_rows
+from finedeme.io.text.table import Row, heading, parse_number, read_rows
 from finedeme.storage.files import FilePath
 
 SENSIBLE_RATES = (0.03, 2000.0)
 """cM/Mb, from conifers to yeasts."""
 MORGANS_BELOW = 0.07
-"""Distances of no stated unit are Morgans if they come to less than this in a megabase."""
+"""Distances of no stated unit are Morgans if they come to less than this in a megabase,"""
+LONGEST_MORGANS = (4.0, 15.0)
+"""and if no chromosome is then too long. Few pass the first length, and none the second."""
 MOST_DISORDER = 0.05
 """The share of rows that may fall behind an earlier one, as in maps lifted to another build."""
 _SAMPLED_ROWS = 200
 _HEADINGS = {
     "chromosome": r"(chr|chrom|chromosome|contig|scaffold)(name)?",
     "position": r"(start|p|phys|physical|bp)?(pos|position|bp)(bp|b\d\d|hg\d\d)?",
-    "rate": r".*rate.*",
+    "begin": r"begin",
+    "end": r"end",
+    "rate": r".*rate.*|cm(per)?mb",
     "distance": r"(gen|genetic)?(map|dist|distance|pos|position)?(cm|morgans?|m)"
     r"|(g|gen|genetic)(map|dist|distance|pos|position)",
 }
@@ -49,6 +53,8 @@ class _Layout(NamedTuple):
     chromosome: int | None = None
     unit: str | None = None
     """One of "cM", "Morgans", "cM/Mb" and "Morgans/base"; None for cM or Morgans."""
+    interval: tuple[int, int] | None = None
+    """Where rows are intervals with the distance at their ends: the columns of start and rate."""
 
 
 def read_map(path: FilePath) -> list[Track]:
@@ -61,7 +67,7 @@ def read_map(path: FilePath) -> list[Track]:
     headers = (_from_header(row.filled, len(body[0].filled)) for row in head[:start][::-1])
     layout = next(filter(None, headers), None) or _from_values(body, path)
 
-    columns = _columns(chain(body, rows), layout, path)
+    columns = _columns(_with_starts(chain(body, rows), layout), layout, path)
     if layout.unit == "Morgans/base":
         tracks = [_from_rates(path, name, *table) for name, table in columns.items()]
     else:
@@ -73,11 +79,9 @@ def find_markers(path: FilePath, wanted: Collection[str]) -> dict[str, set[str]]
     """The cells of each row of a PLINK map whose id is wanted; nothing for a map without ids."""
     rows = read_rows(path)
     head = list(islice(rows, _SAMPLED_ROWS))
-    if not wanted or not any(cell.startswith("rs") for row in head for cell in row.cells[1:2]):
+    if not wanted or not any(cell.startswith("rs") for row in head for cell in row.cells[:2]):
         return {}
-    return {
-        cells[1]: set(cells) for _, cells in chain(head, rows) if cells[1:] and cells[1] in wanted
-    }
+    return {id: set(cells) for _, cells in chain(head, rows) for id in cells[:2] if id in wanted}
 
 
 def _holds_data(row: Row) -> bool:
@@ -86,11 +90,15 @@ def _holds_data(row: Row) -> bool:
 
 
 def _from_header(cells: list[str], width: int) -> _Layout | None:
-    words = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells if cell != "#"]
+    words = [heading(cell) for cell in cells if cell != "#"]
     found: dict[str | None, tuple[int, str]] = {}
     for column, word in enumerate(words, width - len(words)):  # R names no column of row names
         role = next((role for role, form in _HEADINGS.items() if re.fullmatch(form, word)), None)
         found.setdefault(role, (column, word))
+    if {"begin", "end", "rate", "distance"} <= found.keys() and len(words) <= width:  # deCODE
+        interval = found["begin"][0], found["rate"][0]
+        chromosome = found.get("chromosome", (None,))[0]
+        return _Layout(found["end"][0], found["distance"][0], chromosome, "cM", interval)
     if len(words) > width or "position" not in found:
         return None
     position, chromosome = found["position"][0], found.get("chromosome", (None,))[0]
@@ -107,14 +115,20 @@ def _from_header(cells: list[str], width: int) -> _Layout | None:
 def _from_values(rows: list[Row], path: FilePath) -> _Layout:
     """Positions are the column of the largest whole numbers; the layout follows from its place."""
     width = len(rows[0].filled)
+    while width > 2 and all(
+        parse_number("".join(r.cells[width - 1 : width])) is None for r in rows
+    ):
+        width -= 1  # alleles, ids or notes
     table = [row.cells[:width] for row in rows if len(row.cells) >= width]
     numbers = np.array([[parse_number(cell) for cell in cells] for cells in table], float).T
     with np.errstate(invalid="ignore"):
         whole = (numbers % 1 == 0).mean(axis=1) > 0.9
-    if width in (4, 6) and whole[3] and np.nanmax(numbers[3]) > 1000:
-        return _Layout(3, 2, 0)  # PLINK, whose ids may be numbers too
-    position = int(np.argmax(np.where(whole, np.nan_to_num(numbers).max(axis=1), -1)))
     named = [2 * len(set(column)) <= len(column) for column in zip(*table, strict=True)]
+    if width in (4, 5, 6) and whole[3] and np.nanmax(numbers[3]) > 1000:
+        # The chromosome comes before the id in PLINK, and after it in EIGENSTRAT.
+        kinds = [len({cells[column] for cells in table}) for column in (0, 1)]
+        return _Layout(3, 2, int(kinds[1] < kinds[0] == len(table) and table[0][1] != "."))
+    position = int(np.argmax(np.where(whole, np.nan_to_num(numbers).max(axis=1), -1)))
     if whole[position]:
         match width, position:
             case 2, 0:
@@ -136,11 +150,30 @@ def _from_values(rows: list[Row], path: FilePath) -> _Layout:
     )
 
 
+def _with_starts(rows: Iterable[Row], layout: _Layout) -> Iterator[Row]:
+    """Before each chromosome's first interval, a row for the place where it starts."""
+    seen: set[str | None] = set()
+    for row in rows:
+        if layout.interval and len(row.cells) > max(*layout.interval, *layout[:2], layout[2] or 0):
+            name = None if layout.chromosome is None else row.cells[layout.chromosome]
+            columns = (*layout.interval, layout.position, layout.value)
+            if name not in seen:
+                seen.add(name)
+                start, rate, end, place = np.array(
+                    [parse_number(row.cells[c]) for c in columns], float
+                )
+                cells = row.cells.copy()
+                cells[layout.position] = str(start)
+                cells[layout.value] = str(max(place - rate * (end - start) / 1e6, 0))
+                yield Row(row.line, cells)
+        yield row
+
+
 def _columns(
     rows: Iterable[Row], layout: _Layout, path: FilePath
 ) -> dict[str | None, tuple[Floats, Floats, Floats]]:
     """Each chromosome's positions, values and line numbers."""
-    position, value, chromosome, _ = layout
+    position, value, chromosome = layout[:3]
     spelled: dict[str | None, array[float]] = defaultdict(lambda: array("d"))
     for line, cells in rows:
         try:
@@ -213,7 +246,13 @@ def _in_morgans(tracks: list[Track], unit: str | None, path: FilePath) -> list[T
         raise InputError("its distances are all the same, so it holds no map; leave it out", path)
     length = sum(track.morgans[-1] - track.morgans[0] for track in moving)
     megabases = max(sum(np.maximum(np.diff(t.positions), 0).sum() for t in moving), 1) / 1e6
+    longest = max(track.morgans[-1] - track.morgans[0] for track in moving)
     in_cm = length / megabases >= MORGANS_BELOW if unit is None else unit.startswith("cM")
+    if unit is None and not in_cm and longest > LONGEST_MORGANS[0]:
+        in_cm = longest > LONGEST_MORGANS[1]
+        if not in_cm and length / megabases >= SENSIBLE_RATES[0]:
+            cause = "its distances may be in cM or in Morgans; say which, in a header such as"
+            raise InputError(f"{cause} `chr id cM pos` or `chr id Morgans pos`", path)
     rate = length / megabases * (1 if in_cm else 100)
     lowest, highest = SENSIBLE_RATES
     if rate > highest or rate < (lowest if megabases > 1 else lowest / 1000):

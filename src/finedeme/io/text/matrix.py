@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import orjson
@@ -25,11 +26,28 @@ def read_matrix(path: FilePath, ids: FilePath | None = None) -> Coancestry:
     """
     c, names, columns, counts = read_grid(path)
     donors = _align(names, columns, counts, path)
+    if donors is None:  # the diagonal takes no part, so it is often left blank
+        np.fill_diagonal(counts, np.nan_to_num(np.diagonal(counts), posinf=np.inf))
+    _refuse_lengths(counts, path)
     matrix = Coancestry(tuple(names), counts, c, donors)
     if ids is not None:
         matrix = select_samples(matrix, ids)
     check_matrix(matrix, path)
     return matrix
+
+
+def _refuse_lengths(counts: Floats, path: FilePath) -> None:
+    """Every row of lengths adds up to the genome. Rows of counts are equal only in whole loci."""
+    name = Path(path).name.lower()
+    with np.errstate(all="ignore"):
+        totals = counts.sum(axis=1)
+        spread, fraction = np.ptp(totals), abs(totals.mean() - np.rint(totals.mean()))
+    one_total = len(totals) > 3 and fraction > 10 * spread + 0.01 and spread < 1e-4 * totals.mean()
+    if "chunklengths" in name or (one_total and not re.search("count|chunks", name)):
+        raise InputError(
+            "these are chunk lengths, which the model and its c are not for; give the chunk counts",
+            path,
+        )
 
 
 def select_samples(matrix: Coancestry, ids: FilePath) -> Coancestry:
@@ -49,7 +67,7 @@ def _align(
     order = [position.get(a, position.get(b)) for a, b in zip(names, in_r, strict=True)]
     found = set(order) - {None}
     if not found:
-        unnamed = len(names) == len(columns) and not np.diagonal(counts).any()
+        unnamed = len(names) == len(columns) and not np.nan_to_num(np.diagonal(counts)).any()
         return None if unnamed else tuple(columns)
     if None in order:
         raise InputError(f"the row {names[order.index(None)]!r} has no column", path)

@@ -17,6 +17,7 @@ from finedeme.io.text.table import (
     SAMPLED_LINES,
     Row,
     find_separator,
+    heading,
     parse_number,
     read_lines,
     read_rows,
@@ -26,6 +27,8 @@ from finedeme.storage.files import FilePath
 
 _NAME_HEADING = re.compile(r"(sample|ind|indiv|individual|specimen)?(s|i?ids?|names?)?")
 _GROUP_HEADING = re.compile(r"(pop|population|group|label|deme|cluster|assignment)(s|id|name)?")
+_FLAG_HEADING = re.compile(r"(include|included|keep|use|flag)")
+_NO_GROUP_HEADING = re.compile(r"(decimal)?(lat|lon|long|lng|latitude|longitude)|x|y|sex|elevation")
 _FLAGS: dict[object, bool] = {1: True, "true": True, 0: False, "false": False}
 _GROUP = re.compile(r"([^()]*)\(([^()]*)\)")
 
@@ -71,7 +74,7 @@ def mismatch(given: Iterable[str], names: Iterable[str]) -> str:
 
 
 def _is_heading(cell: str, pattern: re.Pattern[str]) -> bool:
-    word = re.sub(r"[\W_]", "", cell.lower())
+    word = heading(cell)
     return bool(word and pattern.fullmatch(word))
 
 
@@ -103,7 +106,7 @@ def read_ids(path: FilePath, known: Collection[str] = ()) -> list[Id]:
 
     No row that starts with a `known` name is taken for a title, a header or a comment.
     """
-    rows = sample_rows(path, known)
+    rows = _in_ids_order(sample_rows(path, known), known)
     widths = [len(row.cells) for row in rows[len(rows) // 2 :]]
     width = max(set(widths), key=widths.count)
     populations = Counter(row.cells[1] for row in rows if len(row.cells) > 1)
@@ -126,6 +129,38 @@ def read_ids(path: FilePath, known: Collection[str] = ()) -> list[Id]:
     if not any(entry.include for entry in ids):
         raise InputError("no sample is included", path)
     return ids
+
+
+def _in_ids_order(rows: list[Row], known: Collection[str]) -> list[Row]:
+    """The columns as name, population and flag, where a header or the names show another order."""
+    width = max(len(row.cells) for row in rows[len(rows) // 2 :])
+    start = next(index for index, row in enumerate(rows) if len(row.cells) >= width)
+    top = rows[start].cells
+    if width < 2 or not top[0]:
+        return rows
+    table = [[*row.cells, *[""] * width][:width] for row in rows[start:]]
+    columns = list(zip(*table[len(table) > 1 :], strict=True))
+
+    def headed(pattern: re.Pattern[str]) -> list[int]:
+        return [c for c, cell in enumerate(top[:width]) if _is_heading(cell, pattern)]
+
+    matches = [sum(cell in known for cell in column) for column in columns]
+    distinct = [c for c, column in enumerate(columns) if len(set(column)) == len(column)]
+    name = int(np.argmax(matches)) if any(matches) else [*headed(_NAME_HEADING), *distinct, 0][0]
+    others = [column for column in range(width) if column != name]
+    flags = [c for c in others if all(_flag(cell) is not None for cell in columns[c] if cell)]
+    swapped = 1 in headed(_FLAG_HEADING) or (width == 3 and flags == [1])
+    if name == 0 and not swapped and headed(_GROUP_HEADING) in ([], [1]):
+        return rows
+    flag = headed(_FLAG_HEADING) or (flags[-1:] if width == 3 else [])
+    population = headed(_GROUP_HEADING) or [column for column in others if column not in flag]
+    order = [name, *(found[0] if found else None for found in (population, flag))]
+    has_header = top[name] not in known and bool(headed(_NAME_HEADING) or headed(_GROUP_HEADING))
+    arranged = (
+        Row(row.line, ["" if column is None else cells[column] for column in order])
+        for row, cells in zip(rows[start:], table, strict=True)
+    )
+    return [Row(row.line, row.filled) for row in arranged if row.cells[0]][has_header:]
 
 
 def _is_title(cells: list[str], width: int) -> bool:
@@ -154,6 +189,25 @@ def choose(path: FilePath, names: Sequence[str]) -> list[int]:
     return sorted(position[entry.name] for entry in wanted)
 
 
+def common_samples(
+    held: Sequence[tuple[FilePath, Sequence[str]]], ids: FilePath | None
+) -> tuple[str, ...]:
+    """The samples to read from all of some files, in the first one's order."""
+    (first, everyone), *others = held
+    names = [everyone[index] for index in choose(ids, everyone)] if ids else everyone
+    for path, theirs in others:
+        extra, lacking = sorted(set(theirs) - set(names)), sorted(set(names) - set(theirs))
+        if lacking or (extra and not ids):
+            example = f"it also has {extra[0]!r}" if extra else f"it lacks {lacking[0]!r}"
+            raise InputError(
+                f"its {len(theirs)} samples are not the {len(names)} of {ids or first}:"
+                f" {mismatch(theirs, names) if extra and lacking else example}."
+                " --ids can pick those that all files share",
+                path,
+            )
+    return tuple(names)
+
+
 def _read_groups(path: FilePath, names: Collection[str]) -> tuple[dict[str, str], list[str]]:
     """The group of each of `names` that has one, and the names in the file that match none."""
     known = set(names)
@@ -168,10 +222,8 @@ def _read_groups(path: FilePath, names: Collection[str]) -> tuple[dict[str, str]
     width = max(len(row.cells) for row in matched)
     if width < 2:
         raise InputError("two columns are needed: the sample and its group", path)
-    column = key + 1 if key + 1 < width else key - 1
     header = _header(rows[: rows.index(matched[0])], width)
-    headed = [c for c, cell in enumerate(header) if c != key and _is_heading(cell, _GROUP_HEADING)]
-    column = headed[0] if headed else column
+    column = _group_column(matched, header, key, path)
     # Where spaces separate two columns, a group's name may spill into further cells.
     narrow = len(header) or min(len(row.cells) for row in matched)
     spills = column == narrow - 1 and column > key and _spaced(path)
@@ -183,6 +235,35 @@ def _read_groups(path: FilePath, names: Collection[str]) -> tuple[dict[str, str]
             cause = f"{row.cells[key]!r} is in both {groups[row.cells[key]]!r} and {group!r}"
             raise InputError(cause, path, row.line)
     return groups, [name for name in others if name not in header]
+
+
+def _group_column(rows: list[Row], header: list[str], key: int, path: FilePath) -> int:
+    """The one that is headed so, or the next after the names, or the only one that could be."""
+    for column, cell in enumerate(header):
+        if column != key and _is_heading(cell, _GROUP_HEADING):
+            return column
+    width = max(len(row.cells) for row in rows)
+    columns = [[row.cells[c] for row in rows if c < len(row.cells)] for c in range(width)]
+    is_fam = width == 6 and key == 1 and set(columns[4]) <= {"0", "1", "2", "-9", "NA"}
+
+    def holds_groups(column: int) -> bool:
+        numbers = [parse_number(cell) for cell in columns[column] if cell]
+        measured = 2 * sum(x is not None and x % 1 > 0 for x in numbers) > len(numbers)
+        return not (
+            columns[column] == columns[key]
+            or (measured and (width > 2 or 2 * len(set(numbers)) > len(numbers)))
+            or _is_heading("".join(header[column : column + 1]), _NO_GROUP_HEADING)
+        )
+
+    usual = key + 1 if key + 1 < width and not is_fam else key - 1
+    possible = list(filter(holds_groups, [usual] if is_fam else range(width)))
+    if usual in possible or (width == 2 and columns[0] == columns[1]):
+        return usual
+    if len(possible) == 1:
+        return possible[0]
+    listed = ", ".join(map(repr, (header or rows[0].cells)[:10]))
+    cause = f"which of its columns ({listed}) holds the groups? Head that one `population`"
+    raise InputError(cause, path)
 
 
 def _spaced(path: FilePath) -> bool:
@@ -203,9 +284,10 @@ def _header(rows: list[Row], width: int) -> list[str]:
     """The first of the leading rows that names its columns."""
     for row in rows[:5]:
         cells = row.cells
-        if any(_is_heading(cell, _GROUP_HEADING) for cell in cells) and any(
-            _is_heading(cell, _NAME_HEADING) or not cell for cell in cells
-        ):
+        if any(
+            _is_heading(cell, _GROUP_HEADING) or _is_heading(cell, _NO_GROUP_HEADING)
+            for cell in cells
+        ) and any(_is_heading(cell, _NAME_HEADING) or not cell for cell in cells):
             return cells if len(cells) > 1 and len(cells) <= width else []
     return []
 

@@ -6,9 +6,12 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
+import numpy as np
+
+from finedeme.data.arrays import Ints
 from finedeme.errors import InputError
 from finedeme.limits import MAX_LINE
-from finedeme.storage.files import FilePath, open_text
+from finedeme.storage.files import FilePath, open_bytes, open_text
 
 SAMPLED_LINES = 24
 SAMPLED_CHARACTERS = 4000
@@ -40,6 +43,30 @@ def read_lines(path: FilePath) -> Iterator[tuple[int, str]]:
             if len(line) == MAX_LINE:
                 raise InputError(f"longer than the limit of {MAX_LINE:,} characters", path, number)
             yield number, line.removesuffix("\n")
+
+
+def read_chunks(path: FilePath, size: int, skip: int = 0) -> Iterator[tuple[Ints, Ints]]:
+    """Whole lines as bytes, about `size` at a time, with where each line ends.
+
+    A last line that lacks its ending comes by itself.
+    """
+    with open_bytes(path) as file:
+        file.seek(skip)
+        rest = np.zeros(0, np.uint8)
+        while True:
+            text = np.empty(len(rest) + max(size, len(rest)), np.uint8)
+            text[: len(rest)] = rest
+            if not (count := file.readinto(text[len(rest) :].data)):  # type: ignore[attr-defined]
+                break
+            text = text[: len(rest) + count]
+            ends = np.flatnonzero(text == ord("\n"))
+            rest = text[ends[-1] + 1 :] if len(ends) else text
+            if len(rest) >= MAX_LINE:
+                raise InputError(f"a line is over the limit of {MAX_LINE:,} characters", path)
+            if len(ends):
+                yield text[: ends[-1] + 1], ends
+        if len(rest):
+            yield rest, np.array([len(rest)])
 
 
 def read_rows(path: FilePath) -> Iterator[Row]:
@@ -95,6 +122,11 @@ def _split_quoted(lines: Iterable[str], separator: str | None) -> list[str]:
     lines = (_SPACE_AFTER_QUOTE.sub('"', line) for line in lines)
     reader = csv.reader(lines, delimiter=separator or " ", skipinitialspace=True, strict=True)
     return [cell.strip() for cell in next(reader)]
+
+
+def heading(cell: str) -> str:
+    """A column's name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", cell.lower())
 
 
 def parse_number(cell: str) -> float | None:

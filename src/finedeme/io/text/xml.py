@@ -16,6 +16,9 @@ from finedeme.storage.files import FilePath, atomic_write, open_bytes
 from finedeme.version import __version__
 
 _NUMBERS = ("Posterior", "F", "delta")
+_RAW_AMPERSAND = re.compile(rb"&(?!(amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9A-Fa-f]{1,6});)")
+"""The older programs do not escape names and paths."""
+_LONGEST_ENTITY = 10
 _RATES = "".join(f"<Acc{move}>0</Acc{move}>\n" for move in ("SAMS", "MS", "Indiv", "Hyper"))
 
 
@@ -119,13 +122,15 @@ class _Limited:
 
     def read(self, size: int) -> bytes:
         data: bytes = self.file.read(size)
+        if b"&" in data[-_LONGEST_ENTITY:]:
+            data += self.file.readline(MAX_LINE)
         self.total += len(data)
         self.since_tag = 0 if b"<" in data else self.since_tag + len(data)
         if self.total > MAX_XML_BYTES:
             raise InputError(f"larger than the limit of {MAX_XML_BYTES:,} bytes", self.path)
         if self.since_tag > MAX_LINE:
             raise InputError(f"an element is over the limit of {MAX_LINE:,} bytes", self.path)
-        return data
+        return _RAW_AMPERSAND.sub(b"&amp;", data)
 
 
 def _elements(path: FilePath) -> Iterator[tuple[str, str]]:

@@ -1,0 +1,1 @@
+"""Unphased genotypes in text tables: genepop, STRUCTURE, DArT and plain ones."""

@@ -1,0 +1,1 @@
+"""VCF as text, by our own parser, and BCF by htslib."""
