@@ -3,6 +3,8 @@
 MAX_INDIVIDUALS = 500_000
 MAX_TEXT_MATRIX = 50_000
 """Rows or columns of a matrix in a text file."""
+MAX_DENSE = 10_000
+"""Samples. Above this, painting is sparse by default, and its matrices stay sparse."""
 MAX_LINE = 1 << 26
 """Characters in one line of a table."""
 MAX_XML_BYTES = 1 << 32

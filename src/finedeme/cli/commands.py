@@ -37,7 +37,8 @@ def _shard(ctx: click.Context, param: click.Parameter, text: str | None) -> tupl
 
 
 def _painted(matrix: "finedeme.Coancestry", out: Path, quiet: bool) -> None:
-    tell(f"{len(matrix.names)} samples painted. See {out / 'coancestry.chunkcounts.out'}", quiet)
+    counts = out / f"coancestry.chunkcounts.{'mtx' if matrix.sparse else 'out'}"
+    tell(f"{len(matrix.names):,} samples painted. See {counts}", quiet)
 
 
 @click.command(short_help="Genotypes or RAD loci to a coancestry matrix.")

@@ -1,9 +1,9 @@
 """The coancestry matrix: what every painter gives and the clustering takes."""
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, cast
 
-from finedeme.data.arrays import Floats
+from finedeme.data.arrays import Floats, MaybeSparse
 from finedeme.data.blocks import Blocks
 from finedeme.data.quality import Quality, RelatedPair
 
@@ -31,12 +31,13 @@ class Coancestry:
     """Expected chunks that each recipient (row) copies from each donor (column)."""
 
     names: tuple[str, ...]
-    counts: Floats
+    counts: MaybeSparse
+    """A NumPy array; or, where `sparse`, a `scipy.sparse.csr_array`, as `lengths` then is."""
     c: float | None = None
     """How much more the counts vary than a multinomial would; None where unknown."""
     donors: tuple[str, ...] | None = None
     """The columns' names where they are fixed donor groups; None where they are `names`."""
-    lengths: Floats | None = None
+    lengths: MaybeSparse | None = None
     """Expected cM copied, from the linked model."""
     details: dict[str, Any] = field(default_factory=dict)
     """How the matrix was made (`model`, `ne`, `mu`, `sites` ...), as JSON values."""
@@ -46,6 +47,19 @@ class Coancestry:
     """None for a matrix that was read from text."""
     origin: Origin | None = None
     """None unless it was painted from files."""
+
+    @property
+    def sparse(self) -> bool:
+        """Whether each row holds only its strongest donors, as from a large sparse painting."""
+        return hasattr(self.counts, "indptr")
+
+    def dense(self) -> "Coancestry":
+        """The same with NumPy arrays, which take 8 bytes a cell."""
+        if not self.sparse:
+            return self
+        both: list[Any] = [self.counts, self.lengths]
+        counts, lengths = (None if part is None else part.astype(float).toarray() for part in both)
+        return replace(self, counts=cast(Floats, counts), lengths=lengths)
 
     @property
     def missingness(self) -> Floats | None:

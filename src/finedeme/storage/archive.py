@@ -98,6 +98,8 @@ def pack(value: Any) -> dict[str, Array]:
     def refer(part: Any) -> Any:
         if isinstance(part, np.generic):
             return part.item()
+        if hasattr(part, "indptr"):
+            return {"shape": part.shape, "csr": [part.data, part.indices, part.indptr]}
         if not isinstance(part, np.ndarray):
             raise TypeError(f"a {type(part).__name__} cannot be stored")
         arrays[name := f"array{len(arrays)}"] = part
@@ -115,8 +117,15 @@ def description(arrays: Mapping[str, Array], path: FilePath) -> Any:
 
 
 def unpack(about: Any, arrays: Mapping[str, Array], kind: type[Value], path: FilePath) -> Value:
+    def follow(_: type, reference: Any) -> Any:
+        if isinstance(reference, str):
+            return arrays[reference]
+        from scipy.sparse import csr_array
+
+        return csr_array(tuple(arrays[name] for name in reference["csr"]), reference["shape"])
+
     try:
-        return msgspec.convert(about, kind, dec_hook=lambda _, name: arrays[name])
+        return msgspec.convert(about, kind, dec_hook=follow)
     except (KeyError, msgspec.ValidationError) as error:
         raise InputError(f"does not hold what finedeme stores there ({error})", path) from None
 

@@ -21,18 +21,31 @@ from finedeme.workflow.store import (
     DRAWS,
     LENGTHS,
     PAINTING,
+    SPARSE_COUNTS,
+    SPARSE_LENGTHS,
+    SPARSE_NAMES,
     save_clustering,
     save_painting,
 )
 
 
-def write_counts(path: Path, matrix: Coancestry, c: float | None) -> None:
-    write_matrix(path, matrix.names, matrix.counts, c=c, donors=matrix.donors)
+def write_counts(folder: Path, matrix: Coancestry, c: float | None) -> None:
+    if not matrix.sparse:
+        write_matrix(folder / COUNTS, matrix.names, matrix.counts, c=c, donors=matrix.donors)
+        return
+    from scipy.io import mmwrite
+
+    for name, values in (SPARSE_COUNTS, matrix.counts), (SPARSE_LENGTHS, matrix.lengths):
+        if values is not None:
+            with atomic_write(folder / name, "wb") as file:
+                mmwrite(file, values, precision=6, symmetry="general")
+    with atomic_write(folder / SPARSE_NAMES) as file:
+        file.writelines(f"{quote(name)}\n" for name in matrix.names)
 
 
 def write_painting(folder: Path, matrix: Coancestry) -> None:
-    """What a painting holds besides its counts."""
-    if matrix.lengths is not None:
+    """What a painting holds besides what `write_counts` writes."""
+    if matrix.lengths is not None and not matrix.sparse:
         write_matrix(folder / LENGTHS, matrix.names, matrix.lengths, donors=matrix.donors)
     if matrix.copying_model is not None or matrix.blocks is not None:
         save_painting(folder / PAINTING, matrix)
@@ -96,5 +109,7 @@ def write_clustering(folder: Path, result: Result) -> None:
     write_assignments(folder / "assignments.tsv", result)
     with atomic_write(folder / "tree.nwk") as file:
         file.write(result.newick() + "\n")
+    if result.coancestry.sparse:  # the older programs could not read its matrix
+        return
     write_xml(folder / "mcmc.xml", result.names, states_of(found.draws), **header_of(found, COUNTS))
     write_tree_xml(folder / "tree.xml", result, COUNTS)

@@ -20,6 +20,8 @@ def fingerprint(value: Any, hashes: Mapping[Path, str] | None = None) -> Any:
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         content = hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()
         return f"{value.dtype}{value.shape}{content}"
+    if hasattr(value, "indptr"):
+        return fingerprint([value.data, value.indices, value.indptr])
     if isinstance(value, np.generic):
         return value.item()
     if dataclasses.is_dataclass(value):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from finedeme import limits
 from finedeme.data.coancestry import Coancestry
 from finedeme.execution.resources import check_room
 from finedeme.execution.runtime import Runtime
@@ -44,16 +45,18 @@ def start(
         cells, each = source.matrix.counts.size, _CLUSTERING_MEMORY
     else:
         rows = 0 if getattr(options, "donors", None) else len(source.names or ())
-        cells, each = rows**2, _PAINTING_MEMORY
-    fresh = folder is not None and not (folder.path / store.COUNTS).exists()
+        # A larger painting may be sparse, so the painter judges it.
+        cells, each = rows**2 * (rows <= limits.MAX_DENSE), _PAINTING_MEMORY
+    fresh = folder is not None and not store.matrix_file(folder.path).exists()
     check_room(cells * each, cells * _DISK, folder.path if folder and fresh else None)
     if folder is None:
         yield Job(source, inputs, runtime, options)
         return
 
     # A matrix that is clustered in its own folder is already where it belongs.
-    in_place = among(folder.path / store.COUNTS, source.files) and not getattr(options, "ids", None)
-    outputs = [name for name in store.MATRIX_FILES if not (in_place and name == store.COUNTS)]
+    own = store.matrix_file(folder.path)
+    in_place = among(own, source.files) and not getattr(options, "ids", None)
+    outputs = [name for name in store.MATRIX_FILES if not (in_place and name == own.name)]
     stages = [Stage("matrix", source.key(), outputs)]
     if clustering is not None:
         stages += [Stage("clustering", clustering, store.CLUSTERING_FILES, "draws")]
@@ -137,9 +140,9 @@ class StoredJob(Job):
         return archive.load(binary, Coancestry, mapped=True)
 
     def keep_matrix(self, matrix: Coancestry, c: float | None, *, last: bool = False) -> None:
-        claim, counts = self.claim, self.path / store.COUNTS
+        claim, counts = self.claim, store.matrix_file(self.path)
         facts, whole = claim.facts("matrix"), not (claim.done("matrix") and counts.exists())
-        if last and not whole:
+        if not whole and (last or matrix.sparse):
             return
         if whole:
             write_counts = not self.in_place
@@ -150,7 +153,7 @@ class StoredJob(Job):
                 return
         with self.timed("writing"), claim.staging("matrix") as place:
             if write_counts:
-                exports.write_counts(place / store.COUNTS, matrix, c)
+                exports.write_counts(place, matrix, c)
                 facts["c"] = c
             if whole:
                 exports.write_painting(place, matrix)

@@ -8,6 +8,7 @@ from finedeme.clustering.checks import c_of
 from finedeme.clustering.model import Model, Sampling
 from finedeme.clustering.result import Clustering
 from finedeme.data.coancestry import Coancestry
+from finedeme.execution.resources import check_room
 from finedeme.execution.runtime import Runtime
 from finedeme.options.commands import Cluster
 from finedeme.workflow import settings
@@ -64,4 +65,6 @@ class Method(NamedTuple):
             return nested.cluster(matrix, self.model, self.sampling, study=study, **how)
         from finedeme.clustering import fit
 
-        return noted(fit.cluster(matrix, self.model, self.sampling, **how))
+        if matrix.sparse:
+            check_room(32 * len(matrix.names) ** 2)
+        return noted(fit.cluster(matrix.dense(), self.model, self.sampling, **how))

@@ -48,6 +48,8 @@ class Source:
         if matrix is None:
             assert self.make is not None
             matrix = self.make(runtime)
+            if matrix.sparse:
+                return matrix
             # What is clustered is then exactly what the text files say.
             lengths = None if matrix.lengths is None else round_for_text(matrix.lengths)
             matrix = replace(matrix, counts=round_for_text(matrix.counts), lengths=lengths)
@@ -67,7 +69,7 @@ def any_source(inputs: Genotyped | Matrix, options: PaintOptions, out: FilePath 
     items = as_list(inputs)
     first = items[0] if items else ""
     in_memory = not is_path(first) and not isinstance(first, Haplotypes)
-    stored = is_path(first) and (Path(first) / store.COUNTS).exists()
+    stored = is_path(first) and store.matrix_file(Path(first)).exists()
     if stored and items[1:]:
         raise InputError("is a result folder, so it must be the only input", first)
     if not (stored or (in_memory and options.positions is None)):
@@ -118,14 +120,16 @@ def matrix_source(given: Matrix, options: Samples, out: FilePath | None) -> Sour
         return Source(lambda: {"inputs": content}, [], matrix.names, matrix)
 
     whole = Path(given).is_dir()
-    path = Path(given) / store.COUNTS if whole else Path(given)
+    path = store.matrix_file(Path(given)) if whole else Path(given)
     home, target = store.ResultFolder(path.parent), None if out is None else store.ResultFolder(out)
     in_place = bool(target and target.path.resolve() == home.path.resolve())
-    if ids is None and path.name == store.COUNTS and (whole or in_place):
+    if ids is not None and whole and path.name != store.COUNTS:
+        raise InputError("is a sparse painting, so give --ids to `paint` instead", given)
+    if ids is None and (whole or (in_place and path.name == store.COUNTS)):
         home.settle()
         key, stored = store.text_key(path), None
         record = home.record()
-        if ours := record.files.get(store.COUNTS) == ("matrix", key["inputs"][0]):
+        if ours := record.files.get(path.name) == ("matrix", key["inputs"][0]):
             key, stored = record.published["matrix"].key, home.binary_matrix()
         matrix = stored or store.read_text_matrix(home.path)
         return Source(lambda: key, [path], matrix.names, matrix, ours=ours and whole)
@@ -140,6 +144,8 @@ def matrix_source(given: Matrix, options: Samples, out: FilePath | None) -> Sour
 def _from_array(given: Any, names: Sequence[str] | None) -> Coancestry:
     """From a `Coancestry`, an array, or a table with labelled rows such as a pandas one."""
     matrix = given if isinstance(given, Coancestry) else None
+    if matrix is not None and matrix.sparse:
+        return matrix
     try:
         counts = np.ascontiguousarray(matrix.counts if matrix else given, dtype=np.float64)
     except (TypeError, ValueError):

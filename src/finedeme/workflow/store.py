@@ -26,6 +26,9 @@ from finedeme.workflow.result import Result
 
 COUNTS = "coancestry.chunkcounts.out"
 LENGTHS = "coancestry.chunklengths.out"
+SPARSE_COUNTS = "coancestry.chunkcounts.mtx"
+SPARSE_LENGTHS = "coancestry.chunklengths.mtx"
+SPARSE_NAMES = "coancestry.samples.txt"
 PAINTING = "painting.npz"
 SUMMARY = "summary.json"
 DRAWS = "draws.npz"
@@ -33,10 +36,16 @@ DIVERSITY = "diversity.npz"
 BINARY = "coancestry.npz"
 """In the hidden folder: the whole `Coancestry`, which loads without parsing text."""
 
-MATRIX_FILES = (COUNTS, LENGTHS, PAINTING, SUMMARY)
+MATRIX_FILES = (COUNTS, LENGTHS, SPARSE_COUNTS, SPARSE_LENGTHS, SPARSE_NAMES, PAINTING, SUMMARY)
 CLUSTERING_FILES = ("assignments.tsv", DRAWS, DIVERSITY, "tree.nwk", "mcmc.xml", "tree.xml")
 REPORT_KEY = {"version": "any"}
 REPORT_FILES = tuple(name for name in OUTPUTS if "*" not in name)
+
+
+def matrix_file(folder: Path) -> Path:
+    """The file that a folder's counts are read from. Sparse ones are only exported as text."""
+    sparse = (folder / SPARSE_NAMES).exists() and not (folder / COUNTS).exists()
+    return folder / (PAINTING if sparse else COUNTS)
 
 
 def text_key(path: Path, ids: Path | None = None) -> dict[str, Any]:
@@ -50,12 +59,12 @@ class ResultFolder(Folder):
         record = Record()
         try:
             archive.read_json(self.path / SUMMARY)
-            key = text_key(self.path / COUNTS) | {"version": __version__}
+            key = text_key(matrix_file(self.path)) | {"version": __version__}
         except InputError:
             return record
         stages = {"matrix": MATRIX_FILES, "clustering": CLUSTERING_FILES, "report": REPORT_FILES}
         keys = {"matrix": key, "clustering": {"version": "unknown"}, "report": REPORT_KEY}
-        marks = {"matrix": COUNTS, "clustering": DRAWS, "report": "report.html"}
+        marks = {"matrix": SUMMARY, "clustering": DRAWS, "report": "report.html"}
         for stage, names in stages.items():
             if (self.path / marks[stage]).is_file():
                 record.published[stage] = Entry(keys[stage], done=True)
@@ -72,20 +81,22 @@ class ResultFolder(Folder):
 
 @dataclass
 class _Painting:
-    """All of a `Coancestry` but the two matrices, which the text files hold."""
+    """All of a `Coancestry` but for dense matrices, which the text files hold."""
 
     rest: Coancestry
-    counts: str
+    counts: Any
     """Their fingerprint. If the text is edited, the rest no longer describes it."""
 
 
 def save_painting(path: Path, matrix: Coancestry) -> None:
-    rest = replace(matrix, counts=np.empty(0), lengths=None)
+    rest = matrix if matrix.sparse else replace(matrix, counts=np.empty(0), lengths=None)
     archive.save(path, _Painting(rest, fingerprint(matrix.counts)))
 
 
 def read_text_matrix(folder: Path) -> Coancestry:
     """The matrix as its text stands, with whatever else in the folder still describes it."""
+    if matrix_file(folder).name == PAINTING:
+        return archive.load(folder / PAINTING, _Painting, mapped=True).rest
     matrix = read_matrix(folder / COUNTS)
     if (folder / LENGTHS).is_file():
         lengths = read_matrix(folder / LENGTHS)
@@ -177,7 +188,7 @@ def load(folder: FilePath) -> Result:
     ResultFolder(path).settle()
     if not (path / DRAWS).exists():
         advice = f"run `finedeme cluster {path} -o {path}` first"
-        cause = f"has no {DRAWS}; {advice}" if (path / COUNTS).exists() else "holds no result"
+        cause = f"has no {DRAWS}; {advice}" if matrix_file(path).exists() else "holds no result"
         raise InputError(cause, path)
     summary = archive.read_json(path / SUMMARY)
     clustering, matrix = load_clustering(path / DRAWS), load_matrix(path)
