@@ -47,14 +47,16 @@ class Genotypes:
     @cached_property
     def hashes(self) -> dict[Path, str]:
         files = [*self.inputs.files, *self.options.files_of(PaintOptions)]
-        return {path: digest(path) for path in files if path.exists()}
+        return {path: digest(path) for path in files if path.is_file()}
 
     def key(self) -> dict[str, Any]:
         """The inputs by content, and the options that the painting depends on."""
         values = self.options.values_of(PaintOptions)
-        named = [*self.items, *self.options.files_of(PaintOptions)]
+        # An input that is a folder, as a Zarr store is, counts by the files in it.
+        items = [item for item in self.items if not (isinstance(item, Path) and item.is_dir())]
+        named = [*items, *self.options.files_of(PaintOptions)]
         beside = [path for path in self.hashes if path not in named]
-        return dict(fingerprint(values | {"inputs": [*self.items, *beside]}, self.hashes))
+        return dict(fingerprint(values | {"inputs": [*items, *beside]}, self.hashes))
 
     def origin(self) -> Origin | None:
         if not all(isinstance(item, Path) for item in self.items):

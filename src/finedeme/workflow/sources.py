@@ -77,6 +77,8 @@ def any_source(inputs: Genotyped | Matrix, options: PaintOptions, out: FilePath 
         if not genotypes.inputs.is_matrix:
             return _painted(genotypes)
     for option in options.given(Reading, Checking, Painting):
+        if option.name == "format" and options.format == "matrix":
+            continue
         flag = (flags_of(option) or (option.name,))[-1]
         raise InputError(f"{flag} is for painting, and the input is already a matrix")
     return matrix_source(first, options, out)

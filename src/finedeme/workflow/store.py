@@ -15,6 +15,7 @@ from finedeme.data.coancestry import Coancestry, CopyingModel
 from finedeme.data.diversity import Diversity
 from finedeme.data.quality import Quality
 from finedeme.errors import InputError
+from finedeme.io.text.grid import read_grid
 from finedeme.io.text.matrix import read_matrix
 from finedeme.reporting import OUTPUTS
 from finedeme.storage import archive
@@ -99,9 +100,9 @@ def read_text_matrix(folder: Path) -> Coancestry:
         return archive.load(folder / PAINTING, _Painting, mapped=True).rest
     matrix = read_matrix(folder / COUNTS)
     if (folder / LENGTHS).is_file():
-        lengths = read_matrix(folder / LENGTHS)
-        if (lengths.names, lengths.donors) == (matrix.names, matrix.donors):
-            matrix = replace(matrix, lengths=lengths.counts)
+        _, rows, columns, lengths = read_grid(folder / LENGTHS)
+        if (tuple(rows), tuple(columns)) == (matrix.names, matrix.donors or matrix.names):
+            matrix = replace(matrix, lengths=lengths)
     if (folder / PAINTING).is_file():
         painting = archive.load(folder / PAINTING, _Painting, mapped=True)
         if (painting.rest.names, painting.counts) == (matrix.names, fingerprint(matrix.counts)):
