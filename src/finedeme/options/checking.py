@@ -38,7 +38,7 @@ def parse_regions(given: str | Sequence[str]) -> list[Region]:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Checking(Options):
+class Chromosomes(Options):
     regions: str | Sequence[str] = option(
         (),
         "Use only these chromosomes or regions: 1-22, or 2,5 or 6:1-25000000; repeatable.",
@@ -50,6 +50,15 @@ class Checking(Options):
     )
     keep_sex_chromosomes: bool = option(False, "Use X, Y, Z and W as well as the autosomes.")
     keep_organelles: bool = option(False, "Use mitochondrial and plastid sites too.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        parse_regions(self.regions)
+        parse_regions(self.exclude)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Checking(Chromosomes):
     min_allele_count: int | None = option(
         None, "Leave out sites with fewer copies than this of their rarer alleles.", least=0
     )
@@ -71,7 +80,5 @@ class Checking(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        parse_regions(self.regions)
-        parse_regions(self.exclude)
         if self.drop_related and self.cluster_related:
             raise InputError("--drop-related and --cluster-related cannot both be given")

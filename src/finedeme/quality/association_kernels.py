@@ -10,8 +10,9 @@ from finedeme.execution.jit import vector_kernel
 def associate(residuals: Floats, typed: Floats, axes: Floats, scores: Floats) -> None:
     """Fill `scores` (axes x variants) with chi-squares; NaN where an axis has no contrast.
 
-    The variance is the larger of the pooled one and White's, since a variant may vary in only
-    one species, or in only a few samples.
+    The variance is White's where that is the larger, since a variant may vary in only one
+    species. Otherwise it lies a third of the way from the pooled one to White's, which comes
+    close to the likelihood ratio, and so gives due weight to a group that has no variation.
     """
     zero = np.float32(0)
     for variant in range(len(residuals)):
@@ -38,5 +39,5 @@ def associate(residuals: Floats, typed: Floats, axes: Floats, scores: Floats) ->
                 x = known[i] * (axis[i] - centre)
                 term = x * (values[i] - mean - slope * x)
                 robust += term * term
-            variance = max(contrast * squares / count, robust)
+            variance = max((2 * contrast * squares / count + robust) / 3, robust)
             scores[number, variant] = product * product / variance if variance > 1e-12 else np.nan

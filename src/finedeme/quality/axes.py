@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, chdtri
+from scipy.special import chdtrc, chdtri, log_ndtr
 
 from finedeme.data.arrays import Floats, Ints
 from finedeme.quality.survey import evenly
@@ -29,7 +29,7 @@ class Linkage(NamedTuple):
 
 
 def standardised(dosages: Ints, ploidy: Ints) -> tuple[Floats, Floats]:
-    """Variants x samples, each row centred and of unit length with 0 for gaps; and 1 where typed."""
+    """Variants x samples: rows centred and of unit length, with 0 for gaps; and 1 where typed."""
     typed = (dosages >= 0).astype(np.float32)
     values = dosages / ploidy.astype(np.float32)
     values *= typed
@@ -42,6 +42,21 @@ def standardised(dosages: Ints, ploidy: Ints) -> tuple[Floats, Floats]:
 def outlying(tests: int) -> float:
     """The chi-square that none of this many variants reaches by chance."""
     return float(chdtri(1, FALSE_ALARMS / tests))
+
+
+def discoveries(scores: Floats, tests: int) -> Ints:
+    """The chi-squares that pass Benjamini and Hochberg's rule, if they are the best of `tests`."""
+    rows = np.flatnonzero(scores > chdtri(1, FALSE_ALARMS))
+    rows = rows[np.argsort(-scores[rows], kind="stable")]
+    ranks = np.arange(1, len(rows) + 1)
+    passes = chdtrc(1, scores[rows]) <= FALSE_ALARMS * ranks / tests
+    return np.sort(rows[: ranks[passes].max(initial=0)])
+
+
+def surprise(scores: Floats, tests: int) -> float:
+    """Minus the log of a bound on the chance that the best of `tests` reach these chi-squares."""
+    logs = np.log(2) + log_ndtr(-np.sqrt(scores))
+    return float(-logs.sum() - len(scores) * (1 + np.log(tests / max(len(scores), 1))))
 
 
 def scattered(rows: Ints, weights: Floats, length: int) -> bool:
@@ -73,7 +88,7 @@ class Axes:
 
     @cached_property
     def turned(self) -> Floats:
-        """Axes x variants: the loadings after a varimax rotation, uncorrelated and of unit length."""
+        """Axes x variants: orthonormal loadings, after a varimax rotation."""
         spread, directions = np.linalg.eigh(self.loadings.T @ self.loadings)
         real = spread > 1e-4 * spread[-1]
         turned = (directions[:, real] / np.sqrt(spread[real])).T @ self.loadings.T
@@ -84,14 +99,9 @@ class Axes:
         return np.asarray(turned)
 
     def leading_variants(self, axis: int) -> Ints:
-        """Those whose loadings stand out from the axis's others, by Benjamini and Hochberg's rule."""
+        """Those whose loadings are large among the axis's own, as 1% would be by chance."""
         squares = self.turned[axis] ** 2
-        scores = squares * chdtri(1, 0.5) / max(np.median(squares), 1e-12)
-        rows = np.flatnonzero(scores > chdtri(1, FALSE_ALARMS))
-        rows = rows[np.argsort(-scores[rows], kind="stable")]
-        ranks = np.arange(1, len(rows) + 1)
-        passes = chdtrc(1, scores[rows]) <= FALSE_ALARMS * ranks / len(scores)
-        return np.sort(rows[: ranks[passes].max(initial=0)])
+        return np.flatnonzero(squares * chdtri(1, 0.5) > chdtri(1, 0.01) * np.median(squares))
 
     def structure(self, axis: Floats) -> Floats:
         """Samples x the components that stand above noise, in the variants that ignore `axis`.

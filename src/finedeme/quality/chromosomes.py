@@ -10,7 +10,7 @@ from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
 from finedeme.io.sites import chromosome_key
 from finedeme.io.study import Study
-from finedeme.options.checking import Checking, Region, parse_regions
+from finedeme.options.checking import Chromosomes, Region, parse_regions
 from finedeme.quality.survey import evenly, survey
 from finedeme.quality.wording import counted, listed
 
@@ -40,7 +40,7 @@ COMPARED = 12
 """The last numbered chromosomes, among which the codes must stand out."""
 
 
-def choose_sites(study: Study, options: Checking, runtime: Runtime) -> tuple[Bools, list[str]]:
+def choose_sites(study: Study, options: Chromosomes, runtime: Runtime) -> tuple[Bools, list[str]]:
     """The sites to use, and phrases for those left out."""
     sites = study.sites
     names, numbers = sites.chromosomes()

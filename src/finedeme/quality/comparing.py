@@ -96,7 +96,7 @@ def _informative(variants: Variants) -> Variants:
 
 
 def _pack(survey: Survey, blocks: list[Variants]) -> tuple[Bits, Ints]:
-    """Also the sites with more heterozygotes than any population has, as collapsed paralogues do."""
+    """Also marks sites with more heterozygotes than any population has: collapsed paralogues."""
     ploidy = survey.ploidy
     n, planes, words = len(ploidy), int(ploidy.max()) + 1, -(-len(blocks[0]) // 64)
     bits = np.zeros((n, planes, BLOCKS, words), np.uint64)

@@ -1,4 +1,4 @@
-"""Divisions of the samples that rest on a few loci: sex-linked tags, an inversion, a batch's errors.
+"""Divisions that rest on a few loci: sex-linked tags, an inversion, a batch's errors.
 
 A population differs from its neighbour a little at most loci. A local division differs much at a
 few, and not at all at the rest.
@@ -7,10 +7,20 @@ few, and not at all at the rest.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
 from finedeme.data.arrays import Bools, Floats, Ints
 from finedeme.quality import association_kernels
-from finedeme.quality.axes import ORDINARY, STRETCHES, Axes, outlying, scattered, standardised
+from finedeme.quality.axes import (
+    ORDINARY,
+    STRETCHES,
+    Axes,
+    discoveries,
+    outlying,
+    scattered,
+    standardised,
+    surprise,
+)
 from finedeme.quality.survey import Survey, Variants, evenly
 
 SAMPLES = 1000
@@ -42,10 +52,8 @@ class _Contrast(NamedTuple):
     structure: Floats
 
     def scores(self, values: Floats, typed: Floats) -> Floats:
-        scores = np.empty((len(self.axes), len(values)), np.float32)
         residuals = values - (values @ self.structure) @ self.structure.T
-        association_kernels.associate(residuals, typed, self.axes, scores)
-        return scores
+        return _associate(residuals, typed, self.axes)
 
 
 class _Search(NamedTuple):
@@ -61,18 +69,21 @@ class _Search(NamedTuple):
         dosages = self.survey.dosages(self.variants[rows], self.samples)
         return standardised(dosages, self.survey.ploidy[self.samples])
 
-    def faint(self, among: int) -> float:
-        """Half the summed chi-square at which a division rises from the noise of so many variants
-        (Patterson et al. 2006)."""
-        tied = 1 + (self.axes.linkage.mean - 1) * among / len(self.panel)
-        return float(np.sqrt(among * tied * len(self.samples)) / 2)
+    def tied(self, among: int) -> float:
+        """How many of so many variants count as one, by their linkage."""
+        return 1 + (self.axes.linkage.mean - 1) * among / len(self.panel)
 
-    def stands_out(self, rows: Ints, scores: Floats, among: int) -> bool:
+    def faint(self, among: int) -> float:
+        """Half the summed chi-square at which a division rises from noise (Patterson 2006)."""
+        return float(np.sqrt(among * self.tied(among) * len(self.samples)) / 2)
+
+    def stands_out(self, rows: Ints, scores: Floats, among: int, groups: Ints) -> bool:
         """Whether these variants could make a population, and are more than a common haplotype."""
-        n = len(self.samples)
-        # One variant can always be matched, by grouping the samples as it does.
-        strength = scores.sum() - n
+        n, strength = len(groups), scores.sum()
         if len(np.unique(self.variants.locus[rows])) < LEAST_LOCI or strength < self.faint(among):
+            return False
+        # The groups were chosen to suit the variants, from as many ways as their entropy counts.
+        if surprise(scores, among) / self.tied(among) < n * entr(np.bincount(groups) / n).sum():
             return False
         linkage = self.axes.linkage
         haplotype = linkage.most * among / len(self.panel)
@@ -108,12 +119,17 @@ def _examine(search: _Search, rows: Ints, weights: Floats, taken: Bools) -> Divi
     """The local division that these variants of the panel point to, if it is one."""
     values, typed, variants = search.axes.values, search.typed, search.variants
     length, n = values.shape
-    if not LEAST_LOCI <= len(rows) <= FEW * length:
-        return None
-    groups, axis = _grouped(_scores(values[rows], typed[rows], weights))
-    if np.bincount(groups).min() < LEAST_GROUP:
-        return None
-    if not search.stands_out(search.panel[rows], n * (values[rows] @ axis) ** 2, length):
+    chosen = np.arange(len(rows))
+    for _ in range(3):
+        if not LEAST_LOCI <= len(chosen) <= FEW * length:
+            return None
+        best = rows[chosen]
+        groups, axis = _grouped(_scores(values[best], typed[best], weights[chosen]))
+        weights = values[rows] @ axis
+        found = _associate(values[rows], typed[rows], axis[None])[0]
+        chosen = discoveries(found, length)
+    stands_out = search.stands_out(search.panel[rows[chosen]], found[chosen], length, groups)
+    if not stands_out or np.bincount(groups).min() < LEAST_GROUP:
         return None
 
     if (contrast := _contrast(axis, search.axes.structure(axis))) is None:
@@ -128,8 +144,10 @@ def _examine(search: _Search, rows: Ints, weights: Floats, taken: Bools) -> Divi
     parts = (search.read(slice(at, at + step)) for at in range(0, len(variants), step))
     scores = np.hstack([contrast.scores(*part) for part in parts])
     scores[:, taken[variants.locus]] = np.nan
-    clear = np.flatnonzero(scores[0] > outlying(len(variants)))
-    stands_out = search.stands_out(clear, scores[0, clear], len(variants))
+    medians = np.nanmedian(scores[:, common], axis=1)
+    beyond = scores[0] / max(medians[0] / medians[1:].mean(), 1)
+    leading = discoveries(beyond, len(variants))
+    stands_out = search.stands_out(leading, beyond[leading], len(variants), groups)
     if not stands_out or _is_widespread(scores[:, common]):
         return None
 
@@ -137,7 +155,8 @@ def _examine(search: _Search, rows: Ints, weights: Floats, taken: Bools) -> Divi
     order = np.argsort(-np.nan_to_num(scores[0]), kind="stable")
     chance = np.nanmean(scores[1:])
     left = np.cumsum(np.nan_to_num(scores[0, order] - chance)[::-1])[::-1]
-    count = max(len(clear), int(np.argmax(left < search.faint(len(variants)))))
+    clear = int(np.sum(scores[0] > outlying(len(variants))))
+    count = max(clear, LEAST_LOCI, int(np.argmax(left < search.faint(len(variants)))))
     if count > FEW * len(variants):
         return None
     best = np.sort(order[: min(count, CELLS // len(search.survey.ploidy))])
@@ -145,6 +164,12 @@ def _examine(search: _Search, rows: Ints, weights: Floats, taken: Bools) -> Divi
     weights = everyone[0][:, search.samples] @ contrast.axes[0]
     loci = np.unique(variants.locus[order[:count]])
     return Division(_grouped(_scores(*everyone, weights))[0], loci)
+
+
+def _associate(values: Floats, typed: Floats, axes: Floats) -> Floats:
+    scores = np.empty((len(axes), len(values)), np.float32)
+    association_kernels.associate(values, typed, axes, scores)
+    return scores
 
 
 def _scores(values: Floats, typed: Floats, weights: Floats) -> Floats:
