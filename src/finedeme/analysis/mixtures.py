@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
 
 from finedeme.analysis.profiles import (
     Distances,
@@ -12,6 +11,7 @@ from finedeme.analysis.profiles import (
     population_profiles,
     shares,
 )
+from finedeme.analysis.simplex import closest_to_zero
 from finedeme.clustering.result import Clustering
 from finedeme.data.arrays import Bools, Floats, Ints
 from finedeme.data.coancestry import Coancestry
@@ -62,7 +62,7 @@ def fit_mixtures(profiles: Floats, distances: Distances, sizes: Ints | None) -> 
         if not rows[0].any():
             continue
         gaps = (rows[1:] - rows[0]).T
-        found = _closest_to_zero(gaps)
+        found = closest_to_zero(gaps)
         used = found > 0
         if sizes is not None and sizes[target] > 1:
             intermediate[target] = _lies_between(profiles, target, sources[used], found[used])
@@ -71,13 +71,6 @@ def fit_mixtures(profiles: Floats, distances: Distances, sizes: Ints | None) -> 
             weights[target, sources] = found
             misfit[target] = np.abs(gaps @ found).sum() / 2
     return Mixtures(distances.populations, weights, misfit, intermediate)
-
-
-def _closest_to_zero(gaps: Floats) -> Floats:
-    """The solution of [gaps; 1] w = [0; 1], rescaled, is the exact optimum on the simplex."""
-    system = np.vstack([gaps / (np.abs(gaps).max() or 1), np.ones(gaps.shape[1])])
-    solution = nnls(system, np.append(np.zeros(len(gaps)), 1), maxiter=50 * gaps.shape[1])[0]
-    return solution / solution.sum()
 
 
 def _lies_between(profiles: Floats, target: int, sources: Ints, weights: Floats) -> bool:

@@ -1,8 +1,8 @@
-"""Figures, tables and the page that show a result."""
+"""The pages that show a result, with their tables and figures."""
 
-_TABLES = """left-out population-coancestry populations samples labels tree convergence chains
-    k-distribution inflation inflation-populations pca distances mixtures relatives missingness
-    groups fst diversity geography local-divisions technical"""
+_TABLES = """populations samples labels tree tests population-coancestry pca distances mixtures fst
+    diversity geography convergence chains k-distribution inflation inflation-populations left-out
+    relatives local-divisions technical missingness"""
 _FIGURES = "coancestry population-coancestry coincidence distances tree pca map"
 
 OUTPUTS = (
