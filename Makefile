@@ -22,6 +22,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	npx --yes --package typescript@5.9 tsc --project src/finedeme/reporting/scripts
 
 wheel: .venv/installed-dev
 	rm -rf dist

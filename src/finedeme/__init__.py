@@ -32,11 +32,12 @@ if TYPE_CHECKING:
     from finedeme.errors import InputError as InputError
     from finedeme.io.genotypes.haplotypes import Haplotypes as Haplotypes
     from finedeme.io.text.matrix import read_matrix as read_matrix
-    from finedeme.reporting.plots import plot_coancestry as plot_coancestry
-    from finedeme.reporting.plots import plot_coincidence as plot_coincidence
-    from finedeme.reporting.plots import plot_distances as plot_distances
-    from finedeme.reporting.plots import plot_pca as plot_pca
-    from finedeme.reporting.plots import plot_tree as plot_tree
+    from finedeme.plotting.plots import plot_coancestry as plot_coancestry
+    from finedeme.plotting.plots import plot_coincidence as plot_coincidence
+    from finedeme.plotting.plots import plot_distances as plot_distances
+    from finedeme.plotting.plots import plot_map as plot_map
+    from finedeme.plotting.plots import plot_pca as plot_pca
+    from finedeme.plotting.plots import plot_tree as plot_tree
     from finedeme.workflow.result import Result as Result
     from finedeme.workflow.store import load as load
     from finedeme.workflow.store import load_matrix as load_matrix
@@ -55,7 +56,7 @@ _EXPORTS = {
     "errors": "InputError",
     "io.genotypes.haplotypes": "Haplotypes",
     "io.text.matrix": "read_matrix",
-    "reporting.plots": "plot_coancestry plot_coincidence plot_distances plot_pca plot_tree",
+    "plotting.plots": "plot_coancestry plot_coincidence plot_distances plot_map plot_pca plot_tree",
     "workflow.result": "Result",
     "workflow.store": "load load_matrix",
 }
