@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 from clustering.exact import planted, posterior, small_matrix, total_variation
 
+from finedeme.clustering import problem as problems
+from finedeme.clustering.convergence import assess
 from finedeme.clustering.fit import cluster
-from finedeme.clustering.mcmc import replicas, sampler
-from finedeme.clustering.mcmc.plan import Plan
+from finedeme.clustering.mcmc import chain, plan, sampler
 from finedeme.clustering.model import Forced, Model, Sampling
 from finedeme.clustering.result import renumber
+from finedeme.clustering.problem import prepare
+from finedeme.clustering.search import ascend, best_partition
 from finedeme.clustering.stability import under_inflation
 from finedeme.data.coancestry import Coancestry
 from finedeme.errors import InputError
@@ -93,37 +96,45 @@ def test_threads_do_not_change_the_result():
 def test_running_out_of_slots_changes_nothing(uniform, monkeypatch):
     matrix, model = planted([5] * 7, chunks=20_000)[0], Model(uniform_prior=uniform)
     roomy = run(matrix, model)
-    monkeypatch.setattr(replicas, "_SPARE_SLOTS", 0)
+    monkeypatch.setattr(problems, "_SPARE_SLOTS", 0)
     assert_same(run(matrix, model), roomy)
 
 
 def test_too_many_populations_are_refused(monkeypatch):
-    monkeypatch.setattr(replicas, "MAX_POPULATIONS", 50)
+    monkeypatch.setattr(problems, "MAX_POPULATIONS", 50)
     with pytest.raises(InputError, match="more than 50 populations"):
         run(named(np.random.default_rng(0).gamma(1, 1e4, (90, 90))))
 
 
-def test_chains_that_share_their_modes_resume_and_stay_exact(tmp_path, monkeypatch):
-    matrix, after = small_matrix(), Plan.after
+def fail_the_first_rounds(monkeypatch, rounds):
+    after = plan.Plan.after
 
-    def hurried(plan, agreement, draws):
-        if plan.attempt == 0:
-            return plan._replace(attempt=5, surveys=1, tunings=1, owed=plan.window)
-        return after(plan, agreement, draws)
+    def strict(self, agreement, sweep_work):
+        if self.round < rounds:
+            agreement = agreement._replace(rhat={"k": 1e6})
+        return after(self, agreement, sweep_work)
 
-    monkeypatch.setattr(Plan, "after", hurried)
+    monkeypatch.setattr(plan.Plan, "after", strict)
+    monkeypatch.setattr(plan, "_LEAST_EFFORT", 1e6)
+
+
+def test_chains_that_pool_their_modes_say_so_resume_and_stay_exact(tmp_path, monkeypatch):
+    matrix = small_matrix()
+    fail_the_first_rounds(monkeypatch, 1)
+    monkeypatch.setattr(plan, "_POOL_ROUNDS", 1)
+    monkeypatch.setattr(plan, "_POOL_EFFORT", 0)
     run(matrix, runtime=Runtime(work=tmp_path))
     resumed = run(matrix, runtime=Runtime(work=tmp_path), draws=2500)
+    assert resumed.diagnostics["agreement"] == "pooled"
     assert resumed.diagnostics["shared_modes"]
     assert_same(resumed, run(matrix, draws=2500))
     assert total_variation(resumed.draws.labels, posterior(matrix, Model())[0]) < 0.05
 
 
-@pytest.mark.parametrize("steps", [0, 2, 3])
-def test_an_interrupted_run_keeps_its_draws_and_resumes_to_the_same_end(
-    steps, tmp_path, monkeypatch
-):
+@pytest.mark.parametrize("steps", [0, 2, 4, 6, 7])
+def test_an_interrupted_run_resumes_to_the_same_end(steps, tmp_path, monkeypatch):
     matrix, runtime, step = small_matrix(20), Runtime(work=tmp_path), sampler.Run._step
+    fail_the_first_rounds(monkeypatch, 1)
 
     def interrupting(self):
         if self.state.plan.step > steps:
@@ -133,9 +144,55 @@ def test_an_interrupted_run_keeps_its_draws_and_resumes_to_the_same_end(
     with monkeypatch.context() as patch:
         patch.setattr(sampler.Run, "_step", interrupting)
         broken = run(matrix, runtime=runtime, draws=600)
-    assert (broken.converged, broken.diagnostics["stopped"]) == (False, "interrupted")
-    assert broken.draws.labels.shape[1] == (500 if steps == 3 else 1)
+    assert not broken.converged
+    assert [broken.diagnostics[key] for key in ("stopped", "agreement")] == ["interrupted", "none"]
+    assert broken.draws.labels.shape[1] == (500 if steps else 1)
     assert_same(run(matrix, runtime=runtime, draws=600), run(matrix, draws=600))
+
+
+def test_the_reported_draws_are_made_after_the_chains_first_agree(monkeypatch):
+    looks = []
+
+    def noting(draws):
+        looks.append((draws, assess(draws)))
+        return looks[-1][1]
+
+    monkeypatch.setattr(sampler, "assess", noting)
+    result = run(small_matrix(12))
+    pilot = next(draws for draws, agreement in looks if agreement.agreed)
+    assert not np.isin(result.draws.delta[:, 9:], pilot.delta).any()
+    assert result.diagnostics["rhat"] == assess(result.draws).rhat
+    assert result.diagnostics["agreement"] == "independent"
+    assert "disputed" not in result.diagnostics
+
+
+def test_provisional_results_change_no_draw(monkeypatch):
+    matrix, shown = planted([9, 7, 4])[0], []
+    monkeypatch.setattr(sampler, "_FIRST_SHOWN", 0)
+    result = cluster(matrix, Model(), Sampling(), seed=1, provisional=shown.append)
+    assert_same(result, run(matrix))
+    first = shown[0].diagnostics
+    assert (shown[0].converged, first["stopped"], first["agreement"]) == (False, "running", "none")
+    assert (first["settled"], first["disputed"]) == ([0, 1, 2], [])
+
+
+def test_the_estimate_lies_in_a_mode_of_the_draws():
+    """Chains that never leave a lower mode must not report the higher one that a search saw."""
+    matrix, truth = planted([10] * 4, chunks=20_000)
+    problem, rng = prepare(matrix, Model(k=3))[0], np.random.default_rng(0)
+    for merged in range(3):
+        labels = np.where(truth == 3, merged, truth)
+        optimum = ascend(problem, labels, 0.01, 0.5, np.full(4, 100.0), rng)
+        peak = chain.polish(problem, optimum.partners, chain.first_draw(problem, optimum, rng), rng)
+        assert (renumber(peak) == renumber(labels)).all()
+
+
+def test_the_search_alone_finds_planted_populations_and_honours_the_model():
+    matrix, truth = planted([30, 20, 9, 2], chunks=20_000)
+    assert (best_partition(matrix, Model(), seed=1) == truth).all()
+    assert (best_partition(matrix, Model(), seed=1, start=np.zeros(61, int)) == truth).all()
+    assert best_partition(matrix, Model(k=2), seed=1).max() == 1
+    assert not best_partition(matrix, Model(c=1e4), seed=1).any()
 
 
 def test_draws_are_added_to_a_finished_run(tmp_path):
@@ -154,6 +211,7 @@ def test_running_out_of_time_is_marked():
 def test_one_chain_and_few_draws():
     result = run(small_matrix(), chains=1, draws=7)
     assert result.converged
+    assert result.diagnostics["agreement"] == "one-chain"
     assert result.draws.labels.shape == (1, 7, 6)
 
 

@@ -7,11 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from finedeme.clustering import coincidence, tree
-from finedeme.clustering.convergence import assess
+from finedeme.clustering.convergence import assess, rhat, rhat_by_chain
 from finedeme.clustering.fit import summarise
 from finedeme.clustering.model import Model
 from finedeme.clustering.result import Draws, renumber
 from finedeme.data.coancestry import Coancestry
+from finedeme.io.text.matrix import read_matrix
+from finedeme.io.text.newick import parse_merges
+from finedeme.io.text.xml import read_xml
 
 
 @given(st.integers(2, 150), st.integers(1, 6), st.integers(0, 1000))
@@ -54,20 +57,39 @@ def varied(k, seed):
     return Coancestry(tuple(map(str, range(3 * k))), counts, 1.0), labels
 
 
-def test_each_merge_leaves_the_highest_posterior_of_the_flattened_matrix():
-    matrix, labels = varied(7, 0)
+@pytest.mark.parametrize("seed", range(5))
+def test_each_merge_leaves_the_highest_posterior_of_the_flattened_matrix(seed):
+    matrix, labels = varied(7, seed)
     result = summarise(matrix, Model(), one_draw(labels), labels=labels)
+    counts = matrix.counts.astype(float)
     for k in range(7, 2, -1):
-        groups, flat = result.tree.cut(k)[result.labels], matrix.counts.copy()
-        for a in range(k):
-            own = np.ix_(groups == a, groups == a)
-            cap = max(flat[np.ix_(groups == a, groups == b)].mean() for b in range(k) if b != a)
-            flat[own] *= min(1, cap * len(flat[own]) * (len(flat[own]) - 1) / flat[own].sum())
-        flat = Coancestry(matrix.names, flat, 1.0)
+        groups = result.tree.cut(k)[result.labels]
+        for inside in groups == np.arange(k)[:, None]:
+            own = np.ix_(inside, inside)
+            counts[own] = np.minimum(counts[own], counts[np.ix_(inside, ~inside)].max())
+        flat = Coancestry(matrix.names, counts, 1.0)
         options = [np.where(groups == a, b, groups) for a, b in itertools.combinations(range(k), 2)]
         best = max(options, key=lambda p: log_posterior(flat, p, Model(), result.f, result.delta))
         assert (renumber(best) == renumber(result.tree.cut(k - 1)[result.labels])).all()
     assert result.tree.leaves().tolist() == list(range(7))
+
+
+def clades(merges, labels):
+    members = [frozenset(np.flatnonzero(labels == a)) for a in range(len(merges) + 1)]
+    for left, right in merges:
+        members.append(members[left] | members[right])
+    return set(members[len(merges) + 1 :])
+
+
+@pytest.mark.parametrize(("name", "count"), [("eastasia", 16), ("kestrel", 27), ("olm", 20)])
+def test_published_trees_are_found_clade_for_clade(name, count, shared):
+    matrix = read_matrix(shared / f"data/matrices/{name}.chunkcounts.out")
+    path = shared / f"data/matrices/{name}.tree.xml"
+    old = read_xml(path, matrix.names, {})
+    labels = old.labels[-1]
+    published = parse_merges(old.newick, dict(zip(matrix.names, labels, strict=True)), path)
+    result = summarise(matrix, Model(), one_draw(labels), labels=labels)
+    assert len(clades(result.tree.merges, result.labels) & clades(published, labels)) == count
 
 
 def test_rescoring_only_the_likely_pairs_gives_the_same_tree(monkeypatch):
@@ -99,3 +121,26 @@ def test_agreement_sees_each_kind_of_disagreement():
             apart = labels.copy()
             apart[:stuck] = other
             assert not assess(Draws(apart, *noise)).agreed
+
+
+def test_r_hat_by_chain_finds_the_chain_that_drifts():
+    trace = np.random.default_rng(0).normal(size=(3, 1000))
+    trace[1], trace[2] = trace[1] + np.linspace(0, 3, 1000), 4
+    steady, drifting, constant = rhat_by_chain(trace)
+    assert (steady < 1.01, drifting > 1.1, constant) == (True, True, None)
+    assert rhat(trace) > 1.5
+
+
+def test_imported_draws_say_how_they_agree_and_what_they_dispute():
+    (matrix, truth), noise = planted([5, 5, 5]), np.random.default_rng(0).random((3, 4, 500))
+    labels = np.tile(truth, (4, 500, 1))
+    agreed = summarise(matrix, Model(), Draws(labels, *noise))
+    assert (agreed.converged, agreed.diagnostics["agreement"]) == (True, "independent")
+    alone = summarise(matrix, Model(), Draws(labels.reshape(1, 2000, 15), *noise.reshape(3, 1, -1)))
+    assert (alone.converged, alone.diagnostics["agreement"]) == (False, "one-chain")
+
+    labels[0, :, 9] = 2
+    apart = summarise(matrix, Model(), Draws(labels, *noise), labels=truth)
+    assert (apart.converged, apart.diagnostics["agreement"]) == (False, "none")
+    assert apart.diagnostics["disputed"] == ["s9"]
+    assert apart.diagnostics["settled"] == [apart.labels[0]]

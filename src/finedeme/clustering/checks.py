@@ -12,6 +12,7 @@ from finedeme.io.text.matrix import check_matrix
 from finedeme.io.text.samples import check_names
 
 _MOST_CHUNKS = 1e13  # past this, float64 cannot tell partitions apart to 0.1 nats
+_LEAST_F = 1e-12  # below this, rounding in the sampler's terms reaches a hundredth of a nat
 
 
 def _positive(**values: float | None) -> None:
@@ -39,13 +40,15 @@ def unit_of_each(names: tuple[str, ...], forced: tuple[Forced, ...]) -> Ints:
     return np.unique(unit, return_inverse=True)[1]
 
 
-def check_model(model: Model, names: tuple[str, ...]) -> None:
+def check_model(model: Model, names: tuple[str, ...], *, sampled: bool = True) -> None:
     """What can be checked from the samples' names, before there is a matrix."""
     _positive(alpha=model.alpha, F=model.f)
     _positive(the_shape_of_a_prior=min(model.f_prior.shape, model.delta_prior.shape))
     _positive(the_scale_of_a_prior=min(model.f_prior.scale, model.delta_prior.scale))
     if model.f is not None and model.f >= 1:
         raise InputError(f"F must be below 1, not {model.f}")
+    if model.f is not None and model.f < _LEAST_F and sampled:
+        raise InputError(f"a fixed F must be at least {_LEAST_F:g} for sampling, not {model.f}")
     if model.delta is not None and not 0 <= model.delta < math.inf:
         raise InputError(f"delta must be zero or more, not {model.delta}")
     units = int(unit_of_each(names, model.forced).max()) + 1
@@ -77,12 +80,12 @@ def c_of(coancestry: Coancestry, model: Model) -> float:
     return float(c)
 
 
-def check(coancestry: Coancestry, model: Model) -> float:
+def check(coancestry: Coancestry, model: Model, *, sampled: bool = False) -> float:
     """Raise an `InputError` unless the posterior is well defined. Returns the c to use."""
     check_names(coancestry.names)
     check_matrix(coancestry)
     c = c_of(coancestry, model)
     if coancestry.counts.sum() / c > _MOST_CHUNKS:
         raise InputError(f"the counts divided by c = {c} sum to over {_MOST_CHUNKS:g}; check c")
-    check_model(model, coancestry.names)
+    check_model(model, coancestry.names, sampled=sampled)
     return c

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from finedeme.clustering.coincidence import largest_gap
+from finedeme.clustering.coincidence import largest_gap, population_sums
 from finedeme.clustering.result import Draws
-from finedeme.data.arrays import Array
+from finedeme.data.arrays import Array, Ints
 
 MOST_RHAT = 1.01
 LEAST_ESS = 400
 MOST_GAP = 0.2
-_FAR_RHAT = 1.05
+_LEAST_DRAWS, _WORST_RHAT = 4, 1e6
 
 
 class Agreement(NamedTuple):
@@ -20,8 +20,7 @@ class Agreement(NamedTuple):
 
     rhat: dict[str, float | None]
     ess: dict[str, float | None]
-    coincidence_gap: float | None
-    """None where it was not worth computing, since the chains disagree anyway."""
+    coincidence_gap: float
 
     @property
     def worst_rhat(self) -> float:
@@ -32,19 +31,15 @@ class Agreement(NamedTuple):
         return min((value for value in self.ess.values() if value is not None), default=np.inf)
 
     @property
-    def traces_agree(self) -> bool:
-        return self.worst_rhat <= MOST_RHAT and self.worst_ess >= LEAST_ESS
-
-    @property
     def agreed(self) -> bool:
-        gap = self.coincidence_gap
-        return self.traces_agree and gap is not None and gap <= MOST_GAP
+        traces = self.worst_rhat <= MOST_RHAT and self.worst_ess >= LEAST_ESS
+        return traces and self.coincidence_gap <= MOST_GAP
 
     @property
-    def far(self) -> bool:
-        """Whether running as before for longer is unlikely to be enough."""
-        slow = self.worst_rhat > _FAR_RHAT or self.worst_ess < LEAST_ESS / 3
-        return slow or (self.coincidence_gap or 0) > 2 * MOST_GAP
+    def shortfall(self) -> float:
+        """About how many times as long the run must be to pass, if its chains mix at all."""
+        rhat, ess = (self.worst_rhat - 1) / (MOST_RHAT - 1), LEAST_ESS / max(self.worst_ess, 1)
+        return max(rhat, ess, (self.coincidence_gap / MOST_GAP) ** 2)
 
 
 def _halves(values: Array) -> Array:
@@ -54,32 +49,66 @@ def _halves(values: Array) -> Array:
     return values[0, values.shape[1] % 2 :].reshape(2, -1, *values.shape[2:])
 
 
-def _rhat_and_ess(trace: Array) -> tuple[float | None, float | None]:
-    from arviz_stats.base import array_stats
+def _statistics() -> Any:
+    from arviz_stats.base import array_stats  # slow to load
 
-    if trace.shape[1] < 4:
-        return 1e6, 0.0
+    return array_stats
+
+
+def rhat(trace: Array) -> float | None:
+    """The rank-normalised split R-hat of chains x draws, or None if the trace is constant."""
+    trace = _halves(trace).astype(float)
+    if trace.shape[1] < _LEAST_DRAWS:
+        return _WORST_RHAT
     if np.ptp(trace) == 0:
-        return None, None
-    stats: Any = array_stats
+        return None
     with warnings.catch_warnings(action="ignore"):
+        value = _statistics().rhat(trace)
         # The folded half of the rank R-hat is NaN for a trace that is evenly split in two values.
-        rhat = np.fmax(stats.rhat(trace), stats.rhat(trace, method="z_scale"))
-        ess = stats.ess(trace)
-    return float(np.fmin(rhat, 1e6)), float(np.fmax(ess, 0))
+        if len(np.unique(trace)) == 2:
+            value = np.fmax(value, _statistics().rhat(trace, method="z_scale"))
+    return float(np.fmin(value, _WORST_RHAT))
 
 
-def assess(draws: Draws, *, always_gap: bool = False) -> Agreement:
+def rhat_by_chain(trace: Array) -> list[float | None]:
+    """Each chain against itself."""
+    return [rhat(one[None]) for one in trace]
+
+
+def _ess(trace: Array) -> float | None:
+    trace = _halves(trace).astype(float)
+    if trace.shape[1] < _LEAST_DRAWS:
+        return 0.0
+    if np.ptp(trace) == 0:
+        return None
+    with warnings.catch_warnings(action="ignore"):
+        return float(np.fmax(_statistics().ess(trace), 0))
+
+
+def assess(draws: Draws) -> Agreement:
     # Rounding keeps the last bits of a running total from passing for a trend.
     heights = np.round(draws.log_posterior - np.median(draws.log_posterior), 3)
-    traces: dict[str, Array] = {"log_posterior": heights}
-    traces |= {"k": draws.k, "f": draws.f, "delta": draws.delta}
-    both = {name: _rhat_and_ess(_halves(trace).astype(float)) for name, trace in traces.items()}
-    result = Agreement(
-        {name: pair[0] for name, pair in both.items()},
-        {name: pair[1] for name, pair in both.items()},
-        None,
+    traces = {"log_posterior": heights, "k": draws.k, "f": draws.f, "delta": draws.delta}
+    return Agreement(
+        {name: rhat(trace) for name, trace in traces.items()},
+        {name: _ess(trace) for name, trace in traces.items()},
+        largest_gap(_halves(draws.labels)),
     )
-    if always_gap or result.traces_agree:
-        result = result._replace(coincidence_gap=largest_gap(_halves(draws.labels)))
-    return result
+
+
+def disputes(draws: Draws, labels: Ints, names: tuple[str, ...]) -> dict[str, list[Any]]:
+    """The names of the `disputed` samples, and the numbers of the `settled` populations.
+
+    A sample is disputed if, in some chain, its mean coincidence with the rest of a population is
+    more than MOST_GAP from the mean of the chains. A population is settled if none of its members
+    is disputed, and no other sample is disputed over it.
+    """
+    own = labels[:, None] == np.arange(labels.max() + 1)
+    others = np.maximum(own.sum(axis=0) - own, 1)
+    shares = np.array([population_sums(one, labels) / others for one in _halves(draws.labels)])
+    apart = np.abs(shares - shares.mean(axis=0)).max(axis=0) > MOST_GAP
+    disputed = apart.any(axis=1)
+    return {
+        "settled": np.flatnonzero(~(apart | own & disputed[:, None]).any(axis=0)).tolist(),
+        "disputed": [names[i] for i in np.flatnonzero(disputed)],
+    }

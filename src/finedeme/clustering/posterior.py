@@ -122,9 +122,15 @@ def score(coancestry: Coancestry, labels: Ints, model: Model) -> float:
     return Partition.of(coancestry, labels, model, c).profile().score
 
 
+def undivided(coancestry: Coancestry, model: Model) -> list[Ints]:
+    """The partition into one population, if the model allows it."""
+    allowed = model.k is None and not any(group.continent for group in model.forced)
+    return [np.zeros(len(coancestry.names), int)] * allowed
+
+
 def best_of(coancestry: Coancestry, candidates: list[Ints], model: Model) -> Ints:
-    """The candidate with the highest profile score, or one population where that is no worse."""
-    if model.k is None and not any(group.continent for group in model.forced):
-        candidates = [np.zeros(len(coancestry.names), int), *candidates]
+    """The candidate with the highest profile score."""
     c, distinct = c_of(coancestry, model), np.unique(renumber(np.array(candidates)), axis=0)
+    if len(distinct) == 1:
+        return distinct[0]
     return max(distinct, key=lambda row: Partition.of(coancestry, row, model, c).profile().score)

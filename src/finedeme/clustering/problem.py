@@ -1,28 +1,35 @@
 """A matrix and a model, checked and laid out as the sampler wants them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.special import gammainc, gammaln
 
 from finedeme.clustering.checks import check, unit_of_each
 from finedeme.clustering.mcmc import state
+from finedeme.clustering.mcmc.state import State
 from finedeme.clustering.model import Model
 from finedeme.clustering.posterior import block_sums
-from finedeme.data.arrays import Floats, Ints
+from finedeme.data.arrays import Array, Floats, Ints
 from finedeme.data.coancestry import Coancestry
+from finedeme.errors import InputError
 from finedeme.execution.runtime import Shared
+from finedeme.limits import MAX_POPULATIONS
+
+Value = TypeVar("Value")
 
 _TILE = 256
+_SPARE_SLOTS = 32
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     flows: Shared
-    units: Floats
-    by_size: Floats
+    units: Array
+    by_size: Array
     donated: Floats
     """Each donor group's total, in reference mode; otherwise empty."""
     scalars: Any
@@ -51,33 +58,67 @@ class Problem:
         free = np.unique(labels[: self.movable], return_inverse=True)[1]
         return np.concatenate([first + self.continents + free, first + np.arange(self.continents)])
 
-    def states(self, labels: Ints, hyperparameters: Floats, room: int) -> state.State:
-        """Unbuilt replicas, one for each row of `labels`, with `room` slots each."""
-        count, n = labels.shape
-        now = np.full(count, self.scalars, state.SCALARS)
-        now["f"], now["delta"] = hyperparameters.T
-        slots = np.zeros((count, state.STALE + 1, room))
-        slots[:, state.SIZE, : len(self.donated)] = 1
-        slots[:, state.RECEIVED, : len(self.donated)] = self.donated
-        return state.State(
-            self.flows.get(),
-            self.units,
-            self.by_size,
-            now,
-            np.array([self.slots(row) for row in labels], np.int32),
-            np.zeros((count, room, 2 * n)),
-            np.zeros((count, 2, room, room)),
-            np.zeros((count, room, room)),
-            slots,
-            np.zeros((count, state.WEIGHTS + 1, room)),
-            np.zeros((count, state.GROUPS + 1, n + 16), np.int64),
+    def work_on(
+        self,
+        labels: Ints,
+        f: float,
+        delta: float,
+        rng: np.random.Generator,
+        job: Callable[[State], Value],
+    ) -> Value:
+        """Call `job` on the state of a partition, and anew if that needs more slots than it has.
+
+        Every cached term is built afresh, so the result depends on the arguments alone.
+        """
+        labels, seed = self.slots(labels), int(rng.integers(2**32))
+        used, spare = int(labels.max()) - len(self.donated), _SPARE_SLOTS
+        while True:
+            spare = max(0, min(spare, MAX_POPULATIONS - used))
+            try:
+                return job(self.state(labels, f, delta, spare, seed))
+            except state.OutOfSlotsError:
+                if used + spare >= MAX_POPULATIONS:
+                    raise InputError(
+                        f"the samples fall into more than {MAX_POPULATIONS:,} populations, which "
+                        "is the limit. Most likely c is far too small"
+                    ) from None
+                spare = 2 * spare + used + 1
+
+    def state(self, labels: Ints, f: float, delta: float, spare: int = 0, seed: int = 0) -> State:
+        """The state of a partition whose labels are slot numbers, with `spare` slots or more."""
+        capacity = ((int(labels.max()) + spare) // state.WIDTH_STEP + 1) * state.WIDTH_STEP
+        n, groups = len(self.units), len(self.donated)
+        now = np.full(1, self.scalars, state.SCALARS)[0]
+        now["f"], now["delta"] = f, delta
+        slots = np.zeros(capacity, state.SLOT)
+        slots["size"][:groups], slots["received"][:groups] = 1, self.donated
+        built = State(
+            now=now,
+            flows=self.flows.get(),
+            units=self.units,
+            by_size=self.by_size,
+            labels=labels.astype(np.int32),
+            slots=slots,
+            links=np.zeros((capacity, 2 * n)),
+            blocks=np.zeros((capacity, capacity)),
+            transposed=np.zeros((capacity, capacity)),
+            pairs=np.zeros((capacity, capacity)),
+            beta=np.zeros(capacity),
+            lgamma_beta=np.zeros(capacity),
+            copied=np.zeros(capacity),
+            given=np.zeros(capacity),
+            changes=np.zeros(capacity),
+            choices=np.zeros(capacity + 1, np.int64),
+            weights=np.zeros(capacity + 1),
+            members=np.zeros(n + 1, state.MEMBER),
         )
+        state.build(built, seed)
+        return built
 
 
 def _scalars(model: Model, n: float, total: float, groups: int) -> Any:
     shape, scale = model.f_prior
     values = {
-        "heat": 1,
         "f": model.f or 1e-3,
         "delta": 0 if groups else 0.02 if model.delta is None else model.delta,
         "total": total,
@@ -86,6 +127,8 @@ def _scalars(model: Model, n: float, total: float, groups: int) -> Any:
         "f_shape": shape,
         "f_scale": scale,
         "f_mass": math.lgamma(shape) + shape * math.log(scale) + np.log(gammainc(shape, 1 / scale)),
+        "low_f": max(1e-13, min(1 / total, shape * scale / 100, 0.001)),
+        "high_f": max(1e-12, min(0.99, 10 * shape * scale)),
         "delta_shape": model.delta_prior.shape,
         "delta_scale": model.delta_prior.scale,
         "fixed_k": model.k or 0,
@@ -110,30 +153,37 @@ def lay_out(x: Floats, sizes: Floats, reference: bool, model: Model, c: float = 
         if not reference:
             flows[start : start + _TILE, :, 1] = strip
 
-    units = np.zeros((n, state.WITHIN + 1))
-    units[:, state.SIZE], units[:, state.COUNT], units[:, state.INDEX] = sizes, 1, np.arange(n)
+    units = np.zeros(n, state.UNIT)
+    units["size"] = sizes
     donated = np.zeros(0)
     if reference:
         flows = flows[flows.any(axis=(1, 2))]  # a group that nobody copies from has no bearing
         donated = flows.sum(axis=(1, 2))
     else:
-        units[:, state.WITHIN] = np.where(sizes > 1, np.diagonal(x) / c, 0)
+        units["within"] = np.where(sizes > 1, np.diagonal(x) / c, 0)
         flows[np.arange(n), np.arange(n)] = 0
-    units[:, state.RECEIVED : state.WITHIN] = flows.sum(axis=0) + units[:, state.WITHIN, None]
-    scalars = _scalars(model, sizes.sum(), units[:, state.RECEIVED].sum(), len(donated))
+    units["received"], units["donated"] = flows.sum(axis=0).T + units["within"]
+    scalars = _scalars(model, sizes.sum(), units["received"].sum(), len(donated))
     every_size = np.maximum(1, np.arange(sizes.sum() + 1))
-    by_size = np.column_stack([np.log(every_size), gammaln(every_size) * (not model.uniform_prior)])
+    by_size = np.zeros(len(every_size), state.BY_SIZE)
+    by_size["log"] = np.log(every_size)
+    by_size["prior"] = 0 if model.uniform_prior else gammaln(every_size)
     return Problem(Shared(flows.reshape(len(flows), -1)), units, by_size, donated, scalars)
 
 
-def labels_of_units(labels: Ints, unit_of: Ints) -> Ints:
+def start_of_units(start: Ints | None, unit_of: Ints, problem: Problem) -> Ints | None:
     """Each unit takes the label of its first individual."""
-    return np.asarray(labels)[np.unique(unit_of, return_index=True)[1]]
+    if start is None:
+        return None
+    labels = problem.slots(np.asarray(start)[np.unique(unit_of, return_index=True)[1]])
+    if problem.fixed_k not in (0, k := len(np.unique(labels))):
+        raise InputError(f"the starting partition has {k} populations, but K is {problem.fixed_k}")
+    return labels
 
 
 def prepare(coancestry: Coancestry, model: Model) -> tuple[Problem, Ints]:
     """The problem, and each individual's unit. Continents are the last units."""
-    c = check(coancestry, model)
+    c = check(coancestry, model, sampled=True)
     unit_of = unit_of_each(coancestry.names, model.forced)
     x = block_sums(coancestry, unit_of) if model.forced else coancestry.counts
     sizes = np.bincount(unit_of).astype(float)

@@ -1,75 +1,179 @@
-"""Searches by annealing: for a chain's start, and for its best partition."""
+"""The search for modes: basin hopping from random starts, with crossover between its results."""
 
-from dataclasses import replace
+import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from finedeme.clustering.mcmc import atlas
-from finedeme.clustering.mcmc.chain import LEARN, Chain
-from finedeme.clustering.mcmc.jump import Atlas
-from finedeme.clustering.mcmc.replicas import Aids
-from finedeme.clustering.mcmc.sweep import DELTA, F, K
+from finedeme.clustering.mcmc import hopping
+from finedeme.clustering.mcmc.bridges import novel
+from finedeme.clustering.mcmc.hopping import GREEDY, Optima
+from finedeme.clustering.mcmc.moves import FIT
+from finedeme.clustering.mcmc.state import State
 from finedeme.clustering.model import Model
-from finedeme.clustering.posterior import best_of
-from finedeme.clustering.problem import Problem, prepare
-from finedeme.clustering.result import renumber
+from finedeme.clustering.posterior import best_of, undivided
+from finedeme.clustering.problem import Problem, prepare, start_of_units
 from finedeme.clustering.starts import embed, k_means
-from finedeme.data.arrays import Floats, Ints
+from finedeme.data.arrays import Array, Floats, Ints
 from finedeme.data.coancestry import Coancestry
 
-_SMALL = 300  # units, up to which more searches cost nothing that a user would notice
-_SUBTLE_K = (2, 3, 4, 6, 8)
-_RIVAL = 25  # nats within which a mode is worth charting; the prior of F is worth some 15
+P = np.array([0.0, 0.8, 0.7, 5, 0.5, 3, 3.0, 1.5, 1.0, 12])
+KINDS = np.array([0, 0, 1, 2, 3, 5])
+CROSS = np.array([0, 0, 1, 2, 3, 5, 4, 4, 4])
+STATS = np.zeros((6, 4))
+_PARTNERS = 8
+_FEW_POPULATIONS = (1, 2, 3, 4, 6, 8)
+_PARENTS = 8
+_GAIN = 1.0  # nats that count as progress
+_NEAR = 40.0  # nats below the best, within which an optimum may hold a region's other mode
+_NEAR_CELLS, _MOST_NEAR = 1_000_000, 400
+_LEAST_WORK = 500_000  # of a call, so that calling costs little
 
 
-def best_partition(coancestry: Coancestry, model: Model, *, seed: int) -> Ints:
+class Optimum(NamedTuple):
+    """A partition that no move of one unit improves."""
+
+    fits: Array
+    score: float
+    f: float
+    delta: float
+    partners: Ints
+
+    @property
+    def labels(self) -> Ints:
+        return self.fits["home"]
+
+
+class Search(NamedTuple):
+    """All that one chain has found."""
+
+    best: Optimum
+    ends: list[Optimum]
+    """The best ends of other starts, to cross with."""
+    near: Optima
+    """Each holds a variant of some region of the best."""
+    work: int
+
+
+def _optimum(s: State, fits: Array, score: float, partners: Ints) -> Optimum:
+    return Optimum(fits, score, float(s.now["f"]), float(s.now["delta"]), partners)
+
+
+def _no_optima(count: int, n: int) -> Optima:
+    return Optima(np.zeros((count, n), FIT), np.full(count, -math.inf))
+
+
+def _most_near(n: int) -> int:
+    return min(_MOST_NEAR, _NEAR_CELLS // n + 1)
+
+
+def ascend(
+    problem: Problem, labels: Ints, f: float, delta: float, powers: Floats, rng: Generator
+) -> Optimum:
+    """Anneal any partition by moves of one unit, and find the units' partners on the way."""
+    n, movable = len(labels), problem.movable
+    steps = rng.integers(1, max(2, movable), (n, _PARTNERS))
+    strangers = ((np.arange(n)[:, None] + steps) % movable).astype(np.int32)
+
+    def job(s: State) -> Optimum:
+        fits, partners = np.zeros(n, FIT), strangers.copy()
+        return _optimum(s, fits, hopping.anneal(s, partners, fits, powers, True), partners)
+
+    return problem.work_on(labels, f, delta, rng, job)
+
+
+def climb(
+    problem: Problem, start: Optimum, parents: list[Optimum], work: float, rng: Generator
+) -> tuple[Optimum, Optima, int]:
+    """Hop for this much work or, with none given, until that stops gaining.
+
+    Returns the best optimum, a sample of the close rivals met, and the work done.
+    """
+    n = len(start.fits)
+    others = np.array([one.labels for one in parents or [start]])
+
+    def job(s: State) -> tuple[Optimum, Optima, int]:
+        fits, partners, near = (
+            start.fits.copy(),
+            start.partners.copy(),
+            _no_optima(_most_near(n), n),
+        )
+        best, top, now = _no_optima(2, n), start, s.now
+        steps = gained_at = 0
+        while True:
+            before = int(now["work"])
+            score = hopping.anneal(s, partners, fits, np.array([GREEDY]), True)
+            if score > best.scores[0]:
+                best.fits[0], best.scores[0] = fits, score
+            if best.scores[0] > top.score + _GAIN:
+                gained_at = steps
+            if best.scores[0] > top.score:
+                top = _optimum(s, best.fits[0].copy(), float(best.scores[0]), partners)
+            patience = max(20 + 12 * int(now["k"]), gained_at // 2)
+            if problem.movable < 2 or (
+                now["work"] > work if work else steps > gained_at + patience
+            ):
+                return top._replace(partners=partners), near, int(now["work"])
+            until = now["work"] + max(_LEAST_WORK, 4 * (now["work"] - before))
+            kinds = CROSS if parents else KINDS
+            steps += hopping.hop(s, partners, fits, others, until, near, best, P, kinds, STATS)
+
+    return problem.work_on(start.labels, start.f, start.delta, rng, job)
+
+
+def _start(problem: Problem, points: Floats, k: int, rng: Generator) -> Optimum:
+    k = problem.fixed_k - problem.continents if problem.fixed_k else min(k, problem.movable)
+    labels = np.pad(k_means(points, k, rng), (0, problem.continents))
+    return ascend(problem, labels, *problem.hyperparameters, np.full(4, GREEDY), rng)
+
+
+def _over_split(problem: Problem, points: Floats, rng: Generator) -> Optimum:
+    return _start(problem, points, round(1.5 * problem.movable**0.5), rng)
+
+
+def with_optima(search: Search, ends: list[Optimum], near: list[Optima], work: int) -> Search:
+    """Add to what a search has found, keeping what is best and not yet known."""
+    best, *ends = sorted([search.best, *search.ends, *ends], key=lambda one: -one.score)
+    rows = novel(best.fits, np.array([one.fits for one in [best, *ends]]))
+    ends = [ends[row - 1] for row in rows[:_PARENTS]]
+    fits, scores = map(np.concatenate, zip(search.near, *near, strict=True))
+    order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > best.score - _NEAR)]
+    rows = order[novel(best.fits, fits[order])][: _most_near(len(best.fits))]
+    return Search(best, ends, Optima(fits[rows], scores[rows]), search.work + work)
+
+
+def begin(problem: Problem, points: Floats, given: Ints | None, rng: Generator) -> Search:
+    """One climb, from an over-split start or a given one."""
+    if given is None:
+        start = _over_split(problem, points, rng)
+    else:
+        start = ascend(problem, given, *problem.hyperparameters, np.full(4, GREEDY), rng)
+    best, near, work = climb(problem, start, [], 0, rng)
+    ends = []
+    found = len(np.unique(best.labels)) - problem.continents
+    if given is None and not problem.fixed_k and found <= _FEW_POPULATIONS[-1]:
+        # Weak structure does not grow from fewer populations, since no single split of it pays.
+        ends = [_start(problem, points, k, rng) for k in _FEW_POPULATIONS if k != found]
+    return with_optima(Search(best, [], near, 0), ends, [], work)
+
+
+def extend(problem: Problem, points: Floats, search: Search, work: float, rng: Generator) -> Search:
+    """Climb from a new start, and for as long again from the best, crossing it with the others."""
+    end, near, spent = climb(problem, _over_split(problem, points, rng), [], work / 2, rng)
+    search = with_optima(search, [end], [near], spent)
+    best, near, spent = climb(problem, search.best, search.ends, work / 2, rng)
+    return with_optima(search, [best], [near], spent)
+
+
+def best_partition(
+    coancestry: Coancestry, model: Model, *, seed: int, start: Ints | None = None
+) -> Ints:
     """The best partition that one search finds, without sampling. The seed alone decides it."""
     problem, unit_of = prepare(coancestry, model)
-    found = search(problem, embed(problem), None, np.random.default_rng(seed))
-    return best_of(coancestry, [found.best.labels[0][unit_of]], model).astype(int)
-
-
-def search(problem: Problem, points: Floats, given: Ints | None, rng: Generator) -> Chain:
-    """A chain of one replica, at the best end of its own under-split and over-split searches."""
-    fixed = problem.fixed_k and problem.fixed_k - problem.continents
-
-    def at(k: int) -> Chain:
-        labels = k_means(points, fixed or min(k, problem.movable), rng)
-        return Chain.at(problem, labels, *problem.hyperparameters, rng)
-
-    if given is not None:
-        return Chain.at(problem, given, *problem.hyperparameters, rng).anneal(problem, 1, 1, rng)
-    many = round(1.5 * problem.movable**0.5)
-    starts = [(2, 0.15), (many, 0.8)] + [(many, 0.15)] * (problem.movable <= _SMALL)
-    ends = [at(k).anneal(problem, heat, 1.5, rng) for k, heat in starts]
-    # Heat and merges dissolve weak structure, and it does not grow back from one population.
-    found = max(ends, key=lambda end: end.score).best.values[0, K] - problem.continents
-    subtle = (k for k in _SUBTLE_K if found < k <= problem.movable and not fixed)
-    ends += [at(k).anneal(problem, 1, 1.5, rng, LEARN) for k in subtle]
-    winner = max(ends, key=lambda end: end.score)
-    fits = [end.best.values[0, F] for end in ends if end.best.values[0, K] > 1]
-    fits.append(min(0.1, problem.scalars["f_shape"] * problem.scalars["f_scale"]))
-    f_range = np.array([min(fits) / 3, min(0.9, 3 * max(fits))])
-    k = int(winner.best.values[0, K])
-    return replace(winner, aids=Aids(k, f_range, _own_atlas(problem, ends, winner.score, rng)))
-
-
-def _own_atlas(problem: Problem, ends: list[Chain], top: float, rng: Generator) -> Atlas:
-    """Charts of the ends that may hold real mass, if there are several."""
-    # A mode's breadth can make up for a lower peak, but by no more than a nat or so a unit.
-    near = (end for end in ends if end.score > top - _RIVAL - problem.movable)
-    rivals = {renumber(end.replicas.labels).tobytes(): end for end in near}.values()
-    if len(rivals) < 2:
-        return atlas.EMPTY
-    pooled = np.concatenate([end.replicas.labels for end in rivals])
-    charts = [end.chart(problem, pooled, rng) for end in rivals]
-    most = max(chart.log_mass for chart in charts)
-    charts = [chart for chart in charts if chart.log_mass > most - _RIVAL]
-    return atlas.bind(charts) if len(charts) > 1 else atlas.EMPTY
-
-
-def polish(problem: Problem, chain: Chain, rng: Generator) -> Ints:
-    """The best partition met while freezing from the chain's best."""
-    labels, (f, delta) = chain.best.labels[0], chain.best.values[0, [F, DELTA]]
-    return Chain.at(problem, labels, f, delta, rng).anneal(problem, 1.5, 30, rng).best.labels[0]
+    given = start_of_units(start, unit_of, problem)
+    points = embed(problem) if given is None else np.zeros(0)
+    found = begin(problem, points, given, np.random.default_rng(seed))
+    # The search ranks by a density, which puts one population lower than the profile score does.
+    candidates = [found.best.labels[unit_of], *undivided(coancestry, model)]
+    return best_of(coancestry, candidates, model).astype(int)

@@ -4,46 +4,69 @@ from dataclasses import replace
 
 import numpy as np
 
-from finedeme.clustering.mcmc.state import LANES, State, build, gain, integer, lift, replica
+from finedeme.clustering.checks import c_of
+from finedeme.clustering.mcmc.state import State, boolean, entry, weigh
 from finedeme.clustering.posterior import Partition, Profile
 from finedeme.clustering.problem import lay_out
 from finedeme.clustering.result import Tree
 from finedeme.data.arrays import Floats, Ints
-from finedeme.execution.jit import compiled
+from finedeme.data.coancestry import Coancestry
 
 _RESCORED_PAIRS = 5000  # every pair up to K = 100; beyond, those that were best a merge ago
+_TILE = 256
 
 
-@compiled(_nrt=False)
-def _merge_gains(states: State, first: Ints, second: Ints, gains: Floats) -> None:
-    s = replica(states, 0)
-    build(s)
+@entry
+def _merge_gains(s: State, first: Ints, second: Ints, gains: Floats) -> None:
+    count = 0
     for m in range(len(gains)):
-        if m == 0 or first[m] != first[m - 1]:
-            lift(s, first[m])
-        gains[m] = gain(s, first[m], integer(s.labels[second[m]]))
+        s.choices[count] = s.labels[second[m]]
+        count += 1
+        if m + 1 == len(gains) or first[m + 1] != first[m]:
+            weigh(s, first[m], count, boolean(False))
+            for n in range(count):
+                gains[m + 1 - count + n] = s.weights[n]
+            count = 0
 
 
-def flatten(blocks: Floats, sizes: Floats) -> Floats:
-    """Cap each population's per-pair coancestry with itself at its highest with any other."""
-    per_donor = blocks / sizes
-    np.fill_diagonal(per_donor, 0)
-    within = np.diagonal(blocks)
-    flat = blocks.copy()
-    # The floor leaves some counts to a population that copies from nobody else.
-    np.fill_diagonal(flat, np.clip(per_donor.max(axis=1) * (sizes - 1), within * 1e-9, within))
-    return flat
+class _Flattener:
+    """Caps the cells within a group at the highest that its members copy from any outsider."""
+
+    def __init__(self, counts: Floats, labels: Ints) -> None:
+        self.counts, self.labels, k = counts, labels, labels.max() + 1
+        rows = np.zeros((k, len(labels)))
+        for i, row in enumerate(counts):
+            own = rows[labels[i], i]
+            np.maximum(rows[labels[i]], row, out=rows[labels[i]])
+            rows[labels[i], i] = own
+        order = np.argsort(labels)
+        starts = np.searchsorted(labels[order], np.arange(k))
+        self.highest = np.maximum.reduceat(rows[:, order], starts, axis=1)
+        """The highest cell between each two populations, after the caps so far."""
+
+    def cap(self, group: Ints) -> float:
+        """Flatten a group of populations, and return the counts that this takes from it."""
+        cap = np.delete(self.highest[group], group, axis=1).max(initial=0)
+        over = np.zeros(self.highest.shape, bool)
+        over[np.ix_(group, group)] = self.highest[np.ix_(group, group)] > cap
+        rows, columns = (np.flatnonzero(over.any(axis)[self.labels]) for axis in (1, 0))
+        taken = 0.0
+        for start in range(0, len(rows), _TILE):
+            some = rows[start : start + _TILE]
+            before = self.highest[np.ix_(self.labels[some], self.labels[columns])]
+            cells = np.minimum(self.counts[np.ix_(some, columns)], before)
+            taken += np.maximum(cells - cap, 0).sum(where=some[:, None] != columns)
+        self.highest[over] = cap
+        return taken
 
 
 def _gains(partition: Partition, profile: Profile, first: Ints, second: Ints) -> Floats:
     """The change in the log posterior from each merge, less the constant for one fewer."""
     model = replace(partition.model, forced=())
     problem = lay_out(partition.blocks, partition.sizes, partition.reference, model)
-    k = len(partition.sizes)
-    room = (k + len(problem.donated)) // LANES * LANES + LANES
-    states = problem.states(np.arange(k)[None], np.array([[profile.f, profile.delta]]), room)
-    gains = np.empty(len(first))
-    _merge_gains(states, np.ascontiguousarray(first), np.ascontiguousarray(second), gains)
+    gains, labels = np.empty(len(first)), np.arange(len(partition.sizes))
+    s = problem.state(problem.slots(labels), profile.f, profile.delta)
+    _merge_gains(s, np.ascontiguousarray(first), np.ascontiguousarray(second), gains)
     return gains
 
 
@@ -54,9 +77,19 @@ def _merged(values: Floats, a: int, b: int) -> Floats:
     return merged
 
 
-def merge_order(partition: Partition, profile: Profile, outside: tuple[int, ...]) -> Ints:
+def merge_order(
+    coancestry: Coancestry,
+    labels: Ints,
+    partition: Partition,
+    profile: Profile,
+    outside: tuple[int, ...],
+) -> Ints:
+    """Groups are flattened first, so that strong drift within one does not decide the order."""
     k = len(partition.sizes)
-    nodes = list(range(k))
+    nodes, groups, unflattened = list(range(k)), [np.array([a]) for a in range(k)], range(k)
+    flattener = None if partition.reference or k < 3 else _Flattener(coancestry.counts, labels)
+    c = c_of(coancestry, partition.model)
+    partition = replace(partition, blocks=partition.blocks.copy())
     gains = np.where(np.tri(k, dtype=bool), -np.inf, np.inf)  # infinite until first scored
     gains[outside, :] = gains[:, outside] = -np.inf
     merges = np.empty((k - 1 - len(outside), 2), int)
@@ -67,13 +100,15 @@ def merge_order(partition: Partition, profile: Profile, outside: tuple[int, ...]
             least = np.sort(stale)[-min(len(stale), _RESCORED_PAIRS + np.isinf(stale).sum())]
             first, second = first[stale >= least], second[stale >= least]
         blocks, sizes = partition.blocks, partition.sizes
-        flat = partition
-        if not partition.reference:
-            flat = replace(partition, blocks=flatten(blocks, sizes))
-        gains[first, second] = fresh = _gains(flat, profile, first, second)
+        if flattener is not None:
+            for a in unflattened:
+                # The floor leaves some counts to a group that copies from nobody else.
+                blocks[a, a] = max(blocks[a, a] - flattener.cap(groups[a]) / c, blocks[a, a] * 1e-9)
+        gains[first, second] = fresh = _gains(partition, profile, first, second)
         a, b = first[fresh.argmax()], second[fresh.argmax()]
         merges[number] = nodes[a], nodes.pop(b)
-        nodes[a] = k + number
+        nodes[a], groups[a] = k + number, np.append(groups[a], groups.pop(b))
+        unflattened = range(a, a + 1)
         blocks = _merged(blocks, a, b)
         if not partition.reference:
             blocks = _merged(blocks.T, a, b).T

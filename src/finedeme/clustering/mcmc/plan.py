@@ -1,55 +1,79 @@
-"""How effort grows while the chains disagree. It knows counts, and nothing of the chains."""
+"""What a run does next. It knows counts, and nothing of the chains.
 
+A *round* is a search, a warm-up and a pilot run. Once the pilot's chains agree, the draws that are
+reported are made afresh. A pilot that would take too long to agree gives way to a longer round.
+"""
+
+import math
+from enum import IntEnum
 from typing import NamedTuple
 
 from finedeme.clustering.convergence import Agreement
 
-_LEVELS = (4, 6, 8, 10, 12)  # replicas a chain, at each attempt
-_LARGE = 400  # units, from which a first attempt makes do with two replicas
-_WINDOW = 2000  # draws of all chains on which agreement is first judged
-_SLIDES = 2  # times that the window moves on by a quarter before it doubles in length
+_WINDOW = 2000  # draws of all chains on which agreement is judged
+_LEAST_EFFORT = 2e7
+G = dict(growth=2.0, pilot=6.0, thin=8, warm=4)
+_POOL_ROUNDS, _POOL_EFFORT = 5, 1e10  # a chain searches alone for both; the work is some 20 s
+
+
+class Phase(IntEnum):
+    SEARCH = 0
+    WARM_UP = 1
+    PILOT = 2
+    FINAL = 3
+    DONE = 4
 
 
 class Plan(NamedTuple):
-    """Counts are per chain. What is still to do is done in the order of the first four fields."""
+    """Counts are per chain."""
 
-    burn_in: int = 0
-    surveys: int = 0
-    tunings: int = 1
-    owed: int = 0
-    """Draws to make before the next look at the chains."""
-    window: int = 0
-    """The latest draws that are kept. Once none are owed, all come from one fixed kernel."""
+    phase: Phase
+    effort: float
+    """The work of this round's search, by which its other parts are measured."""
+    window: int
+    """The draws that are kept. Once none remain to be made, all come from one fixed kernel."""
+    remaining: float = 0
+    """Work or draws, in this phase."""
     thin: int = 1
-    attempt: int = 0
-    slides: int = 0
+    round: int = 0
     step: int = 1
     sweeps: int = 0
 
     @classmethod
-    def first(cls, chains: int) -> "Plan":
+    def first(cls, chains: int, search_work: float) -> "Plan":
         window = max(_WINDOW // 4, _WINDOW // chains)
-        return cls(owed=window, window=window)
+        return cls(Phase.WARM_UP, max(search_work, _LEAST_EFFORT), window)
 
     @property
-    def shares_modes(self) -> bool:
+    def pooled(self) -> bool:
         """Chains learn of each other's modes only after each has searched long by itself."""
-        return self.attempt >= len(_LEVELS)
+        return self.round >= _POOL_ROUNDS and self.effort > _POOL_EFFORT
 
-    def levels(self, units: int) -> int:
-        if units >= _LARGE and self.attempt < 2:
-            return 2 + self.attempt
-        return _LEVELS[min(self.attempt, len(_LEVELS) - 1)]
+    @property
+    def warm_up_work(self) -> float:
+        return self.effort / G["warm"]
 
-    def after(self, agreement: Agreement, draws: int) -> "Plan":
-        """What follows a look at the chains. Nothing is owed once the run is done."""
-        if agreement.agreed:
-            return self._replace(owed=max(0, draws - self.window), window=max(draws, self.window))
-        if agreement.far:
-            anew = self._replace(attempt=self.attempt + 1, surveys=1, slides=0, owed=self.window)
-            if not anew.shares_modes:
-                return anew._replace(tunings=2, thin=2 * self.thin)
-            return anew._replace(tunings=1, thin=self.thin + self.thin // 4)
-        if self.slides < _SLIDES:
-            return self._replace(slides=self.slides + 1, owed=self.window // 4)
-        return self._replace(slides=0, thin=2 * self.thin, owed=self.window - self.window // 2)
+    def pilot(self, sweep_work: float) -> "Plan":
+        thin = math.ceil(self.effort / G["thin"] / (sweep_work * self.window))
+        return self._replace(phase=Phase.PILOT, thin=thin, remaining=self.window)
+
+    def after(self, agreement: Agreement, sweep_work: float) -> "Plan":
+        """What follows a look at a full window."""
+        if agreement.agreed and self.phase == Phase.FINAL:
+            return self._replace(phase=Phase.DONE)
+        if agreement.agreed:  # a narrow pass would often not be repeated at the same length
+            thin = math.ceil(self.thin * max(1, 2 * agreement.shortfall))
+            return self._replace(phase=Phase.FINAL, thin=thin, remaining=self.window)
+        if agreement.shortfall * self.window * self.thin * sweep_work < G["pilot"] * self.effort:
+            half = self.window - self.window // 2
+            return self._replace(phase=Phase.PILOT, thin=2 * self.thin, remaining=half)
+        effort = G["growth"] * self.effort
+        return self._replace(
+            phase=Phase.SEARCH, effort=effort, remaining=effort, round=self.round + 1
+        )
+
+    def extended(self, draws: int) -> "Plan":
+        """A finished run goes on, and is checked again, if more draws are wanted."""
+        if self.phase != Phase.DONE or draws <= self.window:
+            return self
+        return self._replace(phase=Phase.FINAL, window=draws, remaining=draws - self.window)

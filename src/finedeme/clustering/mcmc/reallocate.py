@@ -1,177 +1,160 @@
-"""The move that rearranges several populations at once.
+"""Splits and merges by sequential allocation (Dahl), for up to four populations at once.
 
 A few *anchors* are picked without looking at the partition. The populations that hold them are
 dissolved, the anchors are regrouped at random, and every other member then chooses a group in
-turn by the posterior. Two anchors give a split, a merge or a re-split (Dahl's sequential
-allocation); more give such changes as three populations into two. Members wait for their turn in
-a population of their own.
+turn by the posterior. Two anchors give a split, a merge or a re-split; more give such changes as
+three populations into two. Members wait for their turn in a population of their own.
 """
 
 import math
 import random
 
-from finedeme.clustering.mcmc.chance import below, choose, log_uniform, normalise
+from finedeme.clustering.mcmc.moves import FREE, offer, place, position
 from finedeme.clustering.mcmc.state import (
-    GROUPS,
-    MEMBERS,
-    NEW,
-    OLD,
-    SIZE,
-    WEIGHTS,
     State,
+    begin_trial,
+    below,
+    boolean,
+    end_trial,
     free_slot,
-    gain,
     inner,
     integer,
-    lift,
     log_target,
+    log_uniform,
     rescore,
-    settle,
     shift,
-    trim,
 )
-from finedeme.data.arrays import Ints
+from finedeme.data.arrays import Array, Ints
 
 _MOST_ANCHORS = 4
 _USUAL_MEMBERS = 8  # larger sets are tried less often, in proportion to their cost
-_WAITING = _MOST_ANCHORS  # the plan lists the slot to wait in after those of the GROUPS
 
 
 @inner
-def _position(values: Ints, count: int, value: int) -> int:
-    """Where `value` first stands among the first `count`, or `count`."""
-    m = 0
-    while m < count and values[m] != value:
-        m += 1
-    return m
-
-
-@inner
-def _pick_anchors(s: State, i: int, partners: Ints) -> int:
-    """Walk from unit i along partners."""
-    anchors, movable = s.plan[MEMBERS], len(s.labels) - s.now.continents
+def pick_anchors(s: State, i: int, partners: Ints) -> int:
+    """Walk from unit i along partners. The anchors become the first members."""
+    anchors, movable = s.choices, len(s.labels) - s.now.continents
     wanted = 2 + below(_MOST_ANCHORS - 1)
-    anchors[0], count = i, 1
+    anchors[0], count = i, integer(1)
     for _ in range(3 * wanted):
         j = integer(partners[anchors[below(count)], below(partners.shape[1])])
         # With K fixed, a split here needs a merge elsewhere.
         if random.random() < (0.35 if s.now.fixed_k else 0.1):
             j = below(movable)
-        if _position(anchors, count, j) == count:
-            anchors[count] = j
-            count += 1
+        count = offer(anchors, count, j)
         if count == wanted:
             break
+    for m in range(count):
+        s.members[m].unit = anchors[m]
     return count
 
 
 @inner
-def _chance_of_opening(groups: int, placed: int) -> float:
-    """A Polya urn, under which "all together" and "all apart" are both likely."""
-    return (groups - 0.5) / placed
-
-
-@inner
-def _group_anchors(s: State, anchors: int) -> None:
-    """Draw NEW slots for the anchors, keeping old slots where possible."""
-    plan, groups, spare = s.plan, 0, integer(-1)
+def mark_populations(s: State, anchors: int) -> float:
+    """Mark the anchors' slots and no others, and count the individuals in them."""
+    for c in range(len(s.slots)):
+        s.slots[c].marked = False
+    size = 0.0
     for m in range(anchors):
-        if m and random.random() >= _chance_of_opening(groups, m):
-            plan[NEW, m] = plan[GROUPS, below(groups)]
-            continue
-        slot = plan[OLD, m]
-        if _position(plan[GROUPS], groups, slot) < groups:
-            slot = spare = free_slot(s, spare)
-        plan[NEW, m] = plan[GROUPS, groups] = slot
-        groups += 1
-    plan[GROUPS, _WAITING] = free_slot(s, spare)
-
-
-@inner
-def _list_groups(plan: Ints, anchors: int, row: int) -> tuple[int, float]:
-    """Count and list the anchors' groups in `row`; also the log chance of drawing them."""
-    groups, chance = 0, 1.0
-    for m in range(anchors):
-        opening = _chance_of_opening(groups, m) if m else 1.0
-        if _position(plan[GROUPS], groups, plan[row, m]) < groups:
-            chance *= (1 - opening) / groups
-        else:
-            chance *= opening
-            plan[GROUPS, groups] = plan[row, m]
-            groups += 1
-    return groups, math.log(chance)
-
-
-@inner
-def _allocate(s: State, anchors: int, count: int, row: int) -> float:
-    """Let members choose in turn: freely into NEW, or as OLD has them. Returns the log chance."""
-    plan, weights = s.plan, s.scratch[WEIGHTS]
-    groups, chance = _list_groups(plan, anchors, row)
-    for m in range(count):
-        slot = plan[GROUPS, _WAITING]
-        if m < anchors or groups == 1:
-            slot = plan[row, m] = plan[row, m if m < anchors else 0]
-        shift(s, plan[MEMBERS, m], slot, count)
-    rescore(s)
-    for m in range(anchors, count if groups > 1 else 0):
-        i = plan[MEMBERS, m]
-        lift(s, i)
-        for group in range(groups):
-            weights[group] = gain(s, i, plan[GROUPS, group])
-        normalise(weights, groups)
-        if row == NEW:
-            plan[NEW, m] = plan[GROUPS, choose(weights, groups)]
-        chance += weights[_position(plan[GROUPS], groups, plan[row, m])]
-        shift(s, i, plan[row, m], count)
-        rescore(s)
-    return chance
-
-
-@inner
-def _mark_populations(s: State, anchors: int) -> float:
-    """Mark the anchors' slots, and count the individuals in them."""
-    chosen, size = s.scratch[WEIGHTS], 0.0
-    for c in range(s.now.width):
-        chosen[c] = 0
-    for m in range(anchors):
-        slot = s.labels[s.plan[MEMBERS, m]]
-        size += (1 - chosen[slot]) * s.slots[SIZE, slot]
-        chosen[slot] = 1
+        slot = s.slots[s.labels[s.members[m].unit]]
+        size += 0.0 if slot.marked else slot.size
+        slot.marked = True
     return size
 
 
 @inner
-def _gather(s: State, anchors: int) -> int:
-    """List the other members of the marked slots after the anchors, in random order."""
-    plan, count, chosen = s.plan, anchors, s.scratch[WEIGHTS]
+def insert_at_random(members: Array, first: int, count: int, unit: int) -> None:
+    m = first + below(count - first + 1)
+    members[count].unit = members[m].unit
+    members[m].unit = unit
+
+
+@inner
+def gather(s: State, anchors: int) -> int:
+    """List the other units of the marked slots after the anchors, in random order."""
+    count = anchors
+    for m in range(anchors):
+        s.choices[m] = s.members[m].unit
     for j in range(len(s.labels)):
-        if chosen[s.labels[j]] and _position(plan[MEMBERS], anchors, j) == anchors:
-            place = anchors + below(count - anchors + 1)
-            plan[MEMBERS, count] = plan[MEMBERS, place]
-            plan[MEMBERS, place] = j
+        if s.slots[s.labels[j]].marked and position(s.choices, anchors, j) == anchors:
+            insert_at_random(s.members, anchors, count, j)
             count += 1
-    for m in range(count):
-        plan[OLD, m] = s.labels[plan[MEMBERS, m]]
+    s.now.work += len(s.labels)
     return count
 
 
 @inner
-def reallocate(s: State, i: int, partners: Ints) -> None:
-    anchors = _pick_anchors(s, i, partners)
-    if anchors < 2 or random.random() * _mark_populations(s, anchors) > _USUAL_MEMBERS:
-        return
-    count = _gather(s, anchors)
-    _group_anchors(s, anchors)
-    old_groups, old_chance = _list_groups(s.plan, anchors, integer(OLD))
-    new_groups, _ = _list_groups(s.plan, anchors, integer(NEW))
-    if old_groups + new_groups == 2 or (s.now.fixed_k and old_groups != new_groups):
-        trim(s)
-        return
-    margin = -log_target(s.now) - log_uniform()
-    margin -= _allocate(s, anchors, count, integer(NEW))
-    margin += log_target(s.now)
-    # The way back is at most as likely as its anchors' grouping, so it is seldom walked.
-    accept = margin + old_chance > 0
+def _opening(groups: int, placed: int) -> float:
+    """A Polya urn, under which "all together" and "all apart" are both likely."""
+    return (groups - 0.5) / placed if placed else 1.0
+
+
+@inner
+def group_anchors(s: State, anchors: int) -> int:
+    """Draw new slots for the anchors, keeping old ones where possible. Returns one to wait in."""
+    groups, spare = integer(0), integer(-1)
+    for m in range(anchors):
+        anchor = s.members[m]
+        if random.random() >= _opening(groups, m):
+            anchor.new = s.choices[below(groups)]
+            continue
+        anchor.new = s.labels[anchor.unit]
+        if position(s.choices, groups, anchor.new) < groups:
+            anchor.new = spare = free_slot(s.now, s.slots, spare)
+        groups = offer(s.choices, groups, anchor.new)
+    return free_slot(s.now, s.slots, spare)
+
+
+@inner
+def _list_groups(s: State, anchors: int, new: bool) -> tuple[int, float]:
+    """Make the anchors' new or old groups the choices. Also the log probability of the grouping."""
+    groups, probability = integer(0), 1.0
+    for m in range(anchors):
+        before, opening = groups, _opening(groups, m)
+        groups = offer(s.choices, groups, s.members[m].new if new else s.members[m].old)
+        probability *= opening if groups > before else (1 - opening) / groups
+    return groups, math.log(probability)
+
+
+@inner
+def allocate(s: State, anchors: int, count: int, waiting: int, new: bool) -> float:
+    """Let the members choose in turn, freely or as of old. Returns the log probability."""
+    groups, log_probability = _list_groups(s, anchors, new)
+    for m in range(count):
+        member = s.members[m]
+        slot = waiting if groups > 1 else s.choices[0]
+        shift(s, member.unit, slot if m >= anchors else member.new if new else member.old)
+    rescore(s)
+    for m in range(anchors, count if groups > 1 else 0):
+        slot = integer(FREE) if new else s.members[m].old
+        log_probability += place(s, s.members[m].unit, groups, 1.0, slot, boolean(False))
+    return log_probability
+
+
+@inner
+def reallocate(s: State, partners: Ints) -> bool:
+    anchors = pick_anchors(s, below(len(s.labels) - s.now.continents), partners)
+    s.now.work += 100
+    if anchors < 2 or random.random() * mark_populations(s, anchors) > _USUAL_MEMBERS:
+        return False
+    count = gather(s, anchors)
+    waiting = group_anchors(s, anchors)
+    begin_trial(s, count)
+    old_groups, old_grouping = _list_groups(s, anchors, boolean(False))
+    new_groups, _ = _list_groups(s, anchors, boolean(True))
+    accept = old_groups + new_groups > 2 and (not s.now.fixed_k or old_groups == new_groups)
     if accept:
-        accept = margin + _allocate(s, anchors, count, integer(OLD)) > 0
-    settle(s, count, accept)
+        margin = -log_target(s.now) - log_uniform()
+        margin -= allocate(s, anchors, count, waiting, boolean(True))
+        margin += log_target(s.now)
+        # The way back is at most as likely as its anchors' grouping, so it is seldom walked.
+        accept = margin + old_grouping > 0
+        if accept:
+            for m in range(count):
+                s.members[m].new = s.labels[s.members[m].unit]
+            accept = margin + allocate(s, anchors, count, waiting, boolean(False)) > 0
+            for m in range(count if accept else 0):
+                shift(s, s.members[m].unit, s.members[m].new)
+            rescore(s)
+    end_trial(s, count, accept)
+    return accept

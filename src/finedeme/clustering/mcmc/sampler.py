@@ -4,34 +4,57 @@ The run is a sequence of short steps. Each depends only on the state before it a
 made from its number, so threads, workers and interruptions cannot change the result.
 """
 
-import math
 import time
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import gammainc, gammaincinv
 
-from finedeme.clustering.convergence import assess
-from finedeme.clustering.mcmc import atlas, chain
-from finedeme.clustering.mcmc.checkpoint import Checkpoint
-from finedeme.clustering.mcmc.plan import Plan
-from finedeme.clustering.mcmc.replicas import Trace
-from finedeme.clustering.mcmc.sweep import DELTA, LOG_POSTERIOR, F, K
+from finedeme.clustering import search
+from finedeme.clustering.convergence import Agreement, assess
+from finedeme.clustering.mcmc import chain
+from finedeme.clustering.mcmc.chain import Chain
+from finedeme.clustering.mcmc.plan import Phase, Plan
+from finedeme.clustering.mcmc.sweep import Trace
 from finedeme.clustering.model import Sampling
 from finedeme.clustering.problem import Problem
 from finedeme.clustering.result import Draws, renumber
-from finedeme.clustering.search import search
+from finedeme.clustering.search import Search
 from finedeme.clustering.starts import embed
-from finedeme.data.arrays import Ints
+from finedeme.data.arrays import Floats, Ints
 from finedeme.execution.runtime import Runtime
 
+_NAME = "sampler"
 _SAVE_EVERY = 2.0  # seconds, at the least
-_BURN_IN = 50  # draws dropped after each adaptation
-_CHARTS = 128
-_OWN_CHARTS = 8  # that a chain adds to its own atlas at each attempt
-_ATLAS_CELLS = 2_000_000
+_FIRST_SHOWN = 15.0  # seconds
+_STEP_WORK = 4e8  # about a second
+_LEVEL = 1.0  # nats within which a search has matched the best of all
+_LEVEL_SHARE = 0.3  # of the effort, for such a search
+
+
+class Checkpoint(NamedTuple):
+    """Everything that a run needs in order to go on."""
+
+    plan: Plan
+    searches: list[Search]
+    chains: list[Chain]
+    kept: list[Trace]
+    agreement: Agreement | None = None
+    """Of the kept draws, if they have been looked at."""
+
+
+class _Timer:
+    """Says when a chore is due: so seldom that it takes a small share of the time."""
+
+    def __init__(self, first: float, least: float) -> None:
+        self.due, self.least = time.monotonic() + first, least
+
+    def when_due(self, chore: Callable[[], None]) -> None:
+        if (start := time.monotonic()) >= self.due:
+            chore()
+            self.due = (now := time.monotonic()) + max(self.least, 20 * (now - start))
 
 
 def _call(call: tuple[Any, ...]) -> Any:
@@ -45,9 +68,14 @@ class Run:
         """Take up the stored run or, without one, search for each chain's start."""
         self.problem, self.sampling, self.seed, self.runtime = problem, sampling, seed, runtime
         self.deadline = time.monotonic() + sampling.max_time
-        self.state = Checkpoint.restore(runtime, sampling.chains) or self._search(start)
+        self.showing = _Timer(_FIRST_SHOWN, 4 * _FIRST_SHOWN)
+        self.state = runtime.restore(_NAME, Checkpoint) or self._begin(start)
 
-    def each(
+    @cached_property
+    def _points(self) -> Floats:
+        return embed(self.problem)
+
+    def _each(
         self, function: Callable[..., Any], arguments: list[tuple[Any, ...]], step: int = -1
     ) -> list[Any]:
         """Call `function(problem, *arguments, rng)` for every chain."""
@@ -59,122 +87,136 @@ class Run:
         ]
         return list(self.runtime.map(_call, calls))
 
-    def _search(self, start: Ints | None) -> Checkpoint:
-        points, count = embed(self.problem), self.sampling.chains
-        starts = [(points, None if number else start) for number in range(count)]
-        chains = self.each(search, starts, step=0)
-        kept = [one.best.rows(slice(0)) for one in chains]
-        return Checkpoint(Plan.first(count), chains, kept)
+    def _begin(self, start: Ints | None) -> Checkpoint:
+        count = self.sampling.chains
+        starts = [(self._points, None if number else start) for number in range(count)]
+        searches = self._each(search.begin, starts, step=0)
+        return Checkpoint(Plan.first(count, max(one.work for one in searches)), searches, [], [])
 
-    def _batch(self) -> int:
-        """Draws that take a second or so, and several times as long as rebuilding the state."""
-        replicas, n = self.state.chains[0].replicas, len(self.problem.units)
-        k = len(np.unique(replicas.labels[0]))
-        sweep = replicas.rates.sum() * (2 + k / 25) + len(replicas.heats) * k * k / 50
-        return int(max(1e6, len(replicas.heats) * n * n / 50) / (sweep * self.state.plan.thin)) + 1
+    @property
+    def _step_work(self) -> float:
+        """Several times that of building a state, which is O(N^2)."""
+        return max(_STEP_WORK, 6 * len(self.problem.units) ** 2)
 
-    def _sweep(self, draws: int) -> tuple[Checkpoint, list[Trace]]:
-        state, thin = self.state, self.state.plan.thin
-        sweeps = draws * thin
-        moved = self.each(chain.sample, [(one, sweeps, thin) for one in state.chains])
-        plan = state.plan._replace(sweeps=state.plan.sweeps + sweeps)
-        return state._replace(plan=plan, chains=[m[0] for m in moved]), [m[1] for m in moved]
+    @property
+    def _sweep_work(self) -> float:
+        return float(np.mean([one.sweep_work for one in self.state.chains]))
 
-    def _burn_in(self) -> Checkpoint:
-        count = min(self.state.plan.burn_in, self._batch())
-        state, _ = self._sweep(count)
-        return state._replace(plan=state.plan._replace(burn_in=state.plan.burn_in - count))
-
-    def _survey(self) -> Checkpoint:
-        """Chart where the chains have been: each for itself, or all for all."""
-        plan, chains, kept = self.state
-        cells = len(self.problem.units) * max(trace.values[:, K].max() for trace in kept)
-        most = min(_CHARTS, math.ceil(_ATLAS_CELLS / cells))
-        count = math.ceil(most / len(chains) if plan.shares_modes else min(_OWN_CHARTS, most / 2))
-        seen = [trace.labels[::8] for trace in kept]
-        if plan.shares_modes:
-            seen = [np.concatenate(seen)] * len(chains)
-        calls = zip(chains, kept, [count] * len(chains), seen, strict=True)
-        charts = self.each(chain.survey, list(calls))
-        if plan.shares_modes:
-            atlases = [atlas.bind([chart for some in charts for chart in some])] * len(chains)
-        else:
-            older = (atlas.unbind(one.aids.atlas) for one in chains)
-            atlases = [atlas.bind((a + b)[:most]) for a, b in zip(charts, older, strict=True)]
-        chains = [
-            replace(one, aids=one.aids._replace(atlas=own))
-            for one, own in zip(chains, atlases, strict=True)
+    def _search(self) -> Checkpoint:
+        plan, searches = self.state.plan, self.state.searches
+        work = min(plan.remaining, self._step_work)
+        level = max(one.best.score for one in searches) - _LEVEL
+        shares = [_LEVEL_SHARE if one.best.score > level else 1 for one in searches]
+        calls = [
+            (self._points, one, work * share) for one, share in zip(searches, shares, strict=True)
         ]
-        return Checkpoint(plan._replace(surveys=plan.surveys - 1), chains, kept)
+        searches = self._each(search.extend, calls)
+        plan = plan._replace(remaining=plan.remaining - work)
+        if plan.remaining <= 0:
+            plan = plan._replace(phase=Phase.WARM_UP)
+        return self.state._replace(plan=plan, searches=searches)
 
-    def _tune(self) -> Checkpoint:
-        plan, levels = self.state.plan, self.state.plan.levels(len(self.problem.units))
-        chains = self.each(chain.tune, [(one, levels) for one in self.state.chains])
-        burn_in = _BURN_IN
-        if plan.attempt == 0:  # a sweep makes at least one proposal a visit
-            visits = min(one.replicas.rates[0].sum() for one in chains)
-            burn_in = max(burn_in, math.ceil(self.sampling.min_steps / visits))
-        plan = plan._replace(tunings=plan.tunings - 1, burn_in=burn_in)
-        return self.state._replace(plan=plan, chains=chains)
+    def _warm_up(self) -> Checkpoint:
+        plan, searches = self.state.plan, self.state.searches
+        if plan.pooled:
+            ends = [end for one in searches for end in (one.best, *one.ends)]
+            searches = [
+                search.with_optima(one, ends, [s.near for s in searches], 0) for one in searches
+            ]
+        work = min(plan.warm_up_work, 2 * self._step_work)
+        warm = self._each(chain.warm_up, [(one, work, self.sampling.min_steps) for one in searches])
+        searches, chains = map(list, zip(*warm, strict=True))
+        plan = plan.pilot(np.mean([one.sweep_work for one in chains]))
+        return Checkpoint(plan, searches, chains, self.state.kept)
 
     def _draw(self) -> Checkpoint:
-        plan = self.state.plan
-        count = min(plan.owed, self._batch())
-        state, draws = self._sweep(count)
-        last = slice(-plan.window, None)
-        kept = [old.then(new).rows(last) for old, new in zip(state.kept, draws, strict=True)]
-        return state._replace(plan=state.plan._replace(owed=plan.owed - count), kept=kept)
+        """The new draws push out the old, which until then are there to be shown."""
+        plan, kept = self.state.plan, self.state.kept
+        count = int(min(plan.remaining, self._step_work / (self._sweep_work * plan.thin) + 1))
+        drawn = self._each(chain.draw, [(one, count, plan.thin) for one in self.state.chains])
+        chains, new = map(list, zip(*drawn, strict=True))
+        if kept:
+            new = [
+                a.then(b).rows(slice(-plan.window, None)) for a, b in zip(kept, new, strict=True)
+            ]
+        plan = plan._replace(
+            remaining=plan.remaining - count, sweeps=plan.sweeps + count * plan.thin
+        )
+        return Checkpoint(plan, self.state.searches, chains, new)
+
+    def _look(self) -> Checkpoint:
+        before, kept = self.state.plan, self.state.kept
+        agreement = assess(self.draws())
+        plan = before.after(agreement, self._sweep_work)
+        if plan.phase == Phase.PILOT:  # it grows to twice its length, and keeps every other draw
+            kept = [trace.rows(slice(plan.window % 2 + 1, None, 2)) for trace in kept]
+            return self.state._replace(plan=plan, kept=kept)
+        return self.state._replace(plan=plan, agreement=agreement)
 
     def _step(self) -> None:
         """The state is replaced whole, so Ctrl-C finds it either before the step or after."""
-        steps = self._burn_in, self._survey, self._tune, self._draw
-        state = next(step for step, due in zip(steps, self.state.plan, strict=False) if due)()
+        steps = {Phase.SEARCH: self._search, Phase.WARM_UP: self._warm_up}
+        plan = self.state.plan
+        state = steps.get(plan.phase, self._draw if plan.remaining else self._look)()
         self.state = state._replace(plan=state.plan._replace(step=state.plan.step + 1))
 
-    def _look(self, bar: Any) -> None:
-        draws, (before, _, kept) = self.draws(), self.state
-        agreement = assess(draws)
-        bar.set_postfix_str(
-            f"K {'/'.join(map(str, draws.k[:, -1]))}, R-hat {agreement.worst_rhat:.3f}, "
-            f"ESS {min(agreement.worst_ess, draws.f.size):.0f}"
-        )
-        plan = before.after(agreement, self.sampling.draws)
-        if plan.thin > before.thin and plan.owed < plan.window:
-            kept = [trace.rows(slice(plan.window % 2 + 1, None, 2)) for trace in kept]
-        self.state = self.state._replace(plan=plan, kept=kept)
+    def _save(self) -> None:
+        self.runtime.save(_NAME, self.state)
 
-    def until_agreed(self) -> str:
-        """Advance the run, and say why it stopped."""
-        due, stopped, done = 0.0, "max-time", self.state.plan.sweeps
-        with self.runtime.progress("Sampling", unit=" sweeps", initial=done) as bar:
+    def _report(self, bar: Any) -> None:
+        bar.update(self.state.plan.sweeps - bar.n)
+        if (agreement := self.state.agreement) is not None:
+            k = "/".join(f"{one.last.values['k'][0]:.0f}" for one in self.state.chains)
+            bar.set_postfix_str(f"K {k}, R-hat {agreement.worst_rhat:.3f}")
+
+    def until_agreed(self, show: Callable[[], None]) -> str:
+        """Advance the run, calling `show` now and then, and say why it stopped."""
+        saving, stopped = _Timer(_SAVE_EVERY, _SAVE_EVERY), "agreed"
+        with self.runtime.progress(
+            "Sampling", unit=" sweeps", initial=self.state.plan.sweeps
+        ) as bar:
             try:
-                while stopped != "agreed":
-                    if (now := time.monotonic()) > due:
-                        self.state.save(self.runtime)
-                        due = now + max(_SAVE_EVERY, 30 * (time.monotonic() - now))
-                    if not self.state.plan.owed:
-                        self._look(bar)
-                        stopped = stopped if self.state.plan.owed else "agreed"
-                    elif now < self.deadline:
-                        self._step()
-                        bar.update(self.state.plan.sweeps - bar.n)
-                    else:
+                while True:
+                    self.state = self.state._replace(
+                        plan=self.state.plan.extended(self.sampling.draws)
+                    )
+                    if self.state.plan.phase == Phase.DONE:
                         break
+                    if time.monotonic() >= self.deadline:
+                        stopped = "max-time"
+                        break
+                    saving.when_due(self._save)
+                    self.showing.when_due(show)
+                    self._step()
+                    self._report(bar)
             except KeyboardInterrupt:
                 stopped = "interrupted"
-        self.state.save(self.runtime)
+        self._save()
         return stopped
 
+    def _traces(self) -> list[Trace]:
+        """The kept draws or, before there are any, the best partition of each search."""
+        return self.state.kept or self._each(
+            chain.first_draw, [(s.best,) for s in self.state.searches]
+        )
+
+    def peaks(self) -> list[Ints]:
+        """The best partition of the units in a mode that each chain has drawn from."""
+        partners = [
+            one.partners for one in self.state.chains or [s.best for s in self.state.searches]
+        ]
+        return self._each(chain.polish, list(zip(partners, self._traces(), strict=True)))
+
     def draws(self) -> Draws:
-        """The kept draws of the units or, before there are any, where the chains stand."""
-        kept = self.state.kept if len(self.state.kept[0].labels) else self._sweep(1)[1]
-        values, scalars = np.array([trace.values for trace in kept]), self.problem.scalars
-        f = values[..., F]
+        """Of the units."""
+        traces, scalars = self._traces(), self.problem.scalars
+        values = np.array([trace.values for trace in traces])
+        f = values["f"].copy()
         if scalars["sample_f"] and not scalars["groups"]:
-            # With one population the chain's F is a stand-in, and the posterior is the prior.
+            # With one population the chain's F follows a pseudo-prior. Its posterior is the prior.
             shape, scale = scalars["f_shape"], scalars["f_scale"]
             uniform = np.random.default_rng([self.seed, 0, 1]).random(f.shape[::-1]).T
             prior = scale * gammaincinv(shape, uniform * gammainc(shape, 1 / scale))
-            f = np.where(values[..., K] == 1, prior, f)
-        labels = renumber(np.array([trace.labels for trace in kept]))
-        return Draws(labels, values[..., LOG_POSTERIOR], f, values[..., DELTA])
+            f = np.where(values["k"] == 1, prior, f)
+        labels = renumber(np.array([trace.labels for trace in traces]))
+        return Draws(labels, values["log_posterior"].copy(), f, values["delta"].copy())

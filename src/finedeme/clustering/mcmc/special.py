@@ -1,7 +1,5 @@
 """log and lgamma in plain arithmetic, so that loops over them vectorise; libm's do not."""
 
-import math
-
 import numpy as np
 
 from finedeme.execution.jit import compiled
@@ -58,4 +56,7 @@ def lgamma_sum(y: float, z: float) -> float:
 
 @inlined
 def lgamma(z: float) -> float:
-    return _stirling(z, 1.0 / z) if z >= LARGE else math.lgamma(z)
+    if z >= LARGE:
+        return _stirling(z, 1.0 / z)
+    z, factor = _raised(z)
+    return _stirling(z, 1.0 / z) - log(factor)

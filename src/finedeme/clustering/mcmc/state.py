@@ -7,101 +7,93 @@ A *unit* is what moves: an individual, or a super-individual.
 """
 
 import math
+import random
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from finedeme.clustering.mcmc.special import LARGE, large_lgamma_sum, lgamma, lgamma_sum
-from finedeme.data.arrays import Floats, Ints
+from finedeme.data.arrays import Array, Floats, Ints
 from finedeme.execution.jit import VECTOR_MATH, compiled
 
 # These kernels allocate nothing, so they can skip counting references to the state's arrays.
 _INNER: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+entry = compiled(_nrt=False, no_cfunc_wrapper=True)
 inner = compiled(**_INNER)
-summing = compiled(**_INNER, fastmath=VECTOR_MATH)
-hot = compiled(**_INNER, fastmath=VECTOR_MATH, forceinline=True)  # a State is costly to pass
+_summing = compiled(**_INNER, fastmath=VECTOR_MATH)
+_inlined = compiled(**_INNER, fastmath=VECTOR_MATH, forceinline=True)
 
 # Numba compiles a callee anew for each literal and each width of integer; these give it one type.
 integer: Any = np.int64
 boolean: Any = np.bool_
 
-LANES = 8  # loops over slots run to a multiple of this, which leaves no scalar tail
+WIDTH_STEP = 8  # loops over slots run to a multiple of this, which leaves no scalar tail
 _EMPTY_BETA = 10.0  # any will do that keeps to the quick form of lgamma
-_CROWDING = 10.0  # nats
+_FORBIDDEN = -1e18  # a log prior of zero that can still be subtracted
+_ROW_OVERHEAD = 24  # the fixed work of scoring a row, in terms
 
 
-# Columns of `units`, and rows of `slots`, which hold their sums. A slot whose COUNT is 1 has
-# its only unit's number as its INDEX.
-SIZE, COUNT, INDEX, RECEIVED, DONATED, WITHIN = range(6)
-BETA, LGAMMA_BETA, OWN, STALE = range(WITHIN, WITHIN + 4)
-# Columns of `by_size`.
-LOG, SIZE_PRIOR = range(2)
-# Rows of `scratch`.
-FROM, TO, LEAVING, JOINING, WEIGHTS = range(5)
-# Rows of `plan`, which lists the units that a move of several is about.
-MEMBERS, OLD, NEW, GROUPS = range(4)
+def _record(**kinds: str) -> np.dtype[Any]:
+    fields = [(name, kind) for kind, names in kinds.items() for name in names.split()]
+    return np.dtype(fields, align=True)
 
-SCALARS = np.dtype(
-    [(name, "f8") for name in ("total", "concentration", "log_alpha", "f", "delta", "scale")]
-    + [(name, "f8") for name in ("f_shape", "f_scale", "f_mass", "delta_shape", "delta_scale")]
-    + [(name, "f8") for name in ("low_f", "high_f")]
-    + [(name, "f8") for name in ("heat", "likelihood", "size_prior", "left", "left_beta")]
-    + [(name, "i8") for name in ("k", "fixed_k", "width", "groups", "continents", "most_k")]
-    + [(name, "?") for name in ("sample_f", "sample_delta", "overflow")],
-    align=True,
+
+UNIT = _record(f8="size received donated within")
+SLOT = _record(f8="size received donated", i8="units", b1="stale marked")
+BY_SIZE = _record(f8="log prior")
+MEMBER = _record(i8="unit old new")
+SCALARS = _record(
+    f8="total concentration log_alpha f delta scale likelihood size_prior "
+    "f_shape f_scale f_mass low_f high_f delta_shape delta_scale",
+    i8="k fixed_k width groups continents trial work",
+    b1="sample_f sample_delta small",
 )
 
 
+class OutOfSlotsError(Exception):
+    """The caller must discard the state, and start again with more slots."""
+
+
 class State(NamedTuple):
-    """All but the first three fields have a leading axis of replicas until `replica` picks one."""
-
-    flows: Floats  # [j, 2i] is what i copies from j, and [j, 2i + 1] what j copies from i
-    units: Floats
-    by_size: Floats
-    now: Any  # a record of SCALARS
+    now: Any
+    """SCALARS. `work` counts terms evaluated, as a clock that is the same on every machine."""
+    flows: Floats
+    """[j, 2i] is what i copies from j, and [j, 2i + 1] what j copies from i."""
+    units: Array
+    by_size: Array
     labels: Ints
-    links: Floats  # `flows`, summed over the units j of each slot
-    blocks: Floats  # x_ab, and its transpose
-    pairs: Floats  # the term of each pair of slots
-    slots: Floats
-    scratch: Floats
-    plan: Ints
-
-
-@compiled(inline="always")  # Numba cannot return a record
-def replica(s: State, r: int) -> State:
-    return State(
-        s.flows, s.units, s.by_size, s.now[r], s.labels[r], s.links[r], s.blocks[r],
-        s.pairs[r], s.slots[r], s.scratch[r], s.plan[r],
-    )  # fmt: skip
-
-
-@hot
-def own_term(s: State, size: float, received: float, donated: float, within: float) -> float:
-    """What depends on one population alone."""
-    if size == 0:
-        return 0.0
-    now = s.now
-    row = now.scale * now.total
-    if now.groups:
-        return lgamma(row) - lgamma(row + received)
-    beta = now.scale * received
-    itself = beta * (1 + now.delta) * (size - 1) / size
-    row += itself - beta
-    term = lgamma(row) - lgamma(row + received) - (donated - within) * s.by_size[int(size), LOG]
-    if size > 1:
-        term += lgamma(itself + within) - lgamma(itself) - within * s.by_size[int(size) - 1, LOG]
-    return term
+    slots: Array
+    links: Floats
+    """`flows`, summed over the units j of each slot."""
+    blocks: Floats
+    """x_ab."""
+    transposed: Floats
+    pairs: Floats
+    """The term of each pair of slots, and on the diagonal that of each slot alone."""
+    beta: Floats
+    lgamma_beta: Floats
+    copied: Floats
+    """What the unit in hand copies from each slot."""
+    given: Floats
+    """What each slot copies from it."""
+    changes: Floats
+    """To one row of `pairs`."""
+    choices: Ints
+    """The slots that are open to the unit in hand."""
+    weights: Floats
+    """Of each choice, as logarithms."""
+    members: Array
+    """The units that a move of several is about."""
 
 
 @inner
-def beta_of(now: Any, size: float, received: float) -> float:
-    return now.scale * received if size > 0 else _EMPTY_BETA
+def below(n: int) -> int:
+    return int(random.random() * n)
 
 
-@hot
-def size_term(s: State, size: float) -> float:
-    return s.by_size[int(size), SIZE_PRIOR]
+@inner
+def log_uniform() -> float:
+    return math.log(1.0 - random.random())
 
 
 @inner
@@ -110,275 +102,289 @@ def f_prior(now: Any) -> float:
 
 
 @inner
-def stands_in(now: Any, k: int) -> bool:
-    return k == 1 and now.sample_f and not now.groups and now.heat <= 1
+def has_pseudo_prior(now: Any, k: int) -> bool:
+    return k == 1 and now.sample_f and not now.groups
 
 
 @inner
 def count_prior(now: Any, k: int) -> float:
-    """The tempered part of the log prior that depends on K.
-
-    Heat would melt weak structure into costly crowds of populations, so a hot replica pays
-    for each one past `most_k`.
+    """The part of the log prior that depends on K.
 
     With one population F has no bearing on the data, and its prior would hold it far above
-    any value at which a subtle split could be accepted. It then follows a log-uniform stand-in
-    prior, which leaves the posterior of the partition as it is, and is drawn anew for output.
+    any value at which a subtle split could be accepted. It then follows a log-uniform
+    pseudo-prior, which leaves the posterior of the partition as it is.
     """
     if now.fixed_k and k != now.fixed_k:
-        return -math.inf
-    prior = now.heat * k * now.log_alpha
-    if stands_in(now, k):
+        return _FORBIDDEN
+    prior = k * now.log_alpha
+    if has_pseudo_prior(now, k):
         if not now.low_f <= now.f <= now.high_f:
-            return -math.inf
-        prior -= math.log(now.f * math.log(now.high_f / now.low_f)) + now.heat * f_prior(now)
-    return prior - (_CROWDING * max(0, k - now.most_k) if now.heat < 1 else 0.0)
+            return _FORBIDDEN
+        prior -= math.log(now.f * math.log(now.high_f / now.low_f)) + f_prior(now)
+    return prior
 
 
 @inner
 def log_target(now: Any) -> float:
-    """The tempered log posterior of the partition, given F and delta."""
-    return now.heat * (now.likelihood + now.size_prior) + count_prior(now, now.k)
-
-
-@hot
-def _pair_loop(
-    s: State, a: int, sign: float, beta: float, skip: int, row: int, large: bool
-) -> tuple[float, int]:
-    constant = lgamma(beta)
-    blocks, slots, scratch, pairs = s.blocks, s.slots, s.scratch, s.pairs
-    total, small = 0.0, 0
-    for c in range(s.now.width):
-        y = slots[BETA, c] + blocks[0, a, c] + sign * scratch[FROM, c]
-        z = beta + blocks[1, a, c] + sign * scratch[TO, c]
-        term = large_lgamma_sum(y, z) if large else lgamma_sum(y, z)
-        change = term - slots[LGAMMA_BETA, c] - constant - pairs[a, c]
-        change = 0.0 if (c == a) | (c == skip) else change
-        scratch[row, c] = change
-        total += change
-        small += (y < LARGE) | (z < LARGE)
-    return total, small
-
-
-@summing
-def _small_pair_changes(s: State, a: int, sign: float, beta: float, skip: int, row: int) -> float:
-    return _pair_loop(s, a, sign, beta, skip, row, boolean(False))[0]
-
-
-@hot
-def _pair_changes(s: State, a: int, sign: float, beta: float, skip: int, row: int) -> float:
-    """How slot a's pair terms change if it gains `sign` times the loaded unit."""
-    total, small = _pair_loop(s, a, sign, beta, skip, row, boolean(True))
-    return _small_pair_changes(s, a, sign, beta, skip, row) if small else total
+    """The log posterior of the partition, given F and delta."""
+    return now.likelihood + now.size_prior + count_prior(now, now.k)
 
 
 @inner
+def _beta_of(now: Any, size: float, received: float) -> float:
+    return now.scale * received if size > 0 else _EMPTY_BETA
+
+
+@_inlined
+def _row_loop(s: State, a: int, sign: float, row: Any, large: bool) -> float:
+    beta, constant, own_y, own_z, other, other_y, other_z = row
+    total, small = 0.0, 0
+    for c in range(s.now.width):
+        y = s.beta[c] + s.blocks[a, c] + sign * s.copied[c]
+        z = beta + s.transposed[a, c] + sign * s.given[c]
+        y = own_y if c == a else other_y if c == other else y
+        z = own_z if c == a else other_z if c == other else z
+        term = large_lgamma_sum(y, z) if large else lgamma_sum(y, z)
+        change = term - s.lgamma_beta[c] - constant - s.pairs[a, c]
+        s.changes[c] = change
+        total += change
+        small += (y < LARGE) | (z < LARGE)
+    s.now.small = small > 0
+    return total
+
+
+@_inlined
+def _row_change(
+    s: State, a: int, i: int, sign: float, other: int, other_beta: float
+) -> tuple[float, float, float]:
+    """How slot a's terms change with `sign` times unit i, which has left slot `other`, if any.
+
+    Also returns the slot's new beta, and its lgamma.
+    """
+    now, slot, unit = s.now, s.slots[a], s.units[i]
+    size, received = slot.size + sign * unit.size, slot.received + sign * unit.received
+    donated = slot.donated + sign * unit.donated
+    within = s.blocks[a, a] + sign * (s.copied[a] + s.given[a] + unit.within)
+    beta = _beta_of(now, size, received)
+    constant = lgamma(beta)
+
+    total, itself = now.scale * now.total, 0.0
+    if not now.groups and size > 0:
+        itself = beta * (1 + now.delta) * (size - 1) / size
+        total += itself - beta
+    if now.groups or size <= 1:
+        itself, within = _EMPTY_BETA, 0.0
+    if size == 0:
+        received = 0.0
+    # The loop takes the slot's own two positive terms in the place of a pair with itself.
+    own = s.lgamma_beta[a] + constant - lgamma(total + received) - lgamma(itself)
+    if not now.groups and size > 1:
+        own -= (donated - within) * s.by_size[int(size)].log
+        own -= within * s.by_size[int(size) - 1].log
+    other_y = other_beta + s.blocks[a, other] - s.given[a] + s.copied[other]
+    other_z = beta + s.transposed[a, other] - s.copied[a] + s.given[other]
+    row = beta, constant, itself + within, total, other, other_y, other_z
+
+    change = 0.0
+    if not now.small:
+        change = _row_loop(s, a, sign, row, boolean(True))
+    if now.small:
+        change = _row_loop(s, a, sign, row, boolean(False))
+        now.work += now.width
+    now.work += now.width + _ROW_OVERHEAD
+    s.changes[a] += own
+    return change + own, beta, constant
+
+
+@_inlined
+def _load(s: State, i: int) -> None:
+    for c in range(s.now.width):
+        s.copied[c] = s.links[c, 2 * i]
+        s.given[c] = s.links[c, 2 * i + 1]
+
+
+@_summing
+def weigh(s: State, i: int, count: int, with_prior: bool) -> None:
+    """The change in `log_target` if unit i went to each of the first `count` choices.
+
+    `count_prior` is part of it only `with_prior`.
+    """
+    now, a, size = s.now, integer(s.labels[i]), s.units[i].size
+    _load(s, i)
+    left_beta, others = 0.0, now.k - (s.slots[a].units == 1)
+    for m in range(-1, count):  # the first turn takes the unit out
+        b, sign = (a, -1.0) if m < 0 else (s.choices[m], 1.0)
+        if m >= 0 and b == a:
+            s.weights[m] = 0.0
+            continue
+        change, beta, constant = _row_change(s, b, i, sign, a, left_beta)
+        before = s.slots[b].size
+        change += s.by_size[int(before + sign * size)].prior - s.by_size[int(before)].prior
+        if m < 0:
+            left_beta = beta
+            for n in range(count):
+                s.weights[n] = change + s.lgamma_beta[a] - constant - s.changes[s.choices[n]]
+        else:
+            s.weights[m] += change
+            k = others + (before == 0)
+            if with_prior and k != now.k:
+                s.weights[m] += count_prior(now, k) - count_prior(now, now.k)
+
+
+@_summing
 def rescore(s: State) -> None:
-    """Bring the terms of the slots marked stale up to date."""
-    now, slots = s.now, s.slots
+    """Bring the terms of the stale slots up to date."""
+    now = s.now
     for a in range(now.width):
-        if slots[STALE, a]:
-            slots[BETA, a] = beta_of(now, slots[SIZE, a], slots[RECEIVED, a])
-            slots[LGAMMA_BETA, a] = lgamma(slots[BETA, a])
-    for a in range(now.groups, now.width):
-        if slots[STALE, a]:
-            slots[STALE, a] = 0
-            own = own_term(
-                s, slots[SIZE, a], slots[RECEIVED, a], slots[DONATED, a], s.blocks[0, a, a]
-            )
-            pairs = _pair_changes(s, a, 0.0, slots[BETA, a], a, integer(JOINING))
-            now.likelihood += pairs + (own - slots[OWN, a])
-            slots[OWN, a] = own
+        if s.slots[a].stale:
+            s.beta[a] = _beta_of(now, s.slots[a].size, s.slots[a].received)
+            s.lgamma_beta[a] = lgamma(s.beta[a])
+    for a in range(now.width):
+        if s.slots[a].stale and a >= now.groups:
+            now.likelihood += _row_change(s, a, integer(0), 0.0, a, 0.0)[0]
             for c in range(now.width):
-                s.pairs[a, c] += s.scratch[JOINING, c]
-                s.pairs[c, a] = s.pairs[a, c]
-    for a in range(now.groups):
-        slots[STALE, a] = 0
+                s.pairs[c, a] = s.pairs[a, c] = s.pairs[a, c] + s.changes[c]
+        s.slots[a].stale = False
 
 
-@summing
+@_summing
 def retotal(s: State) -> None:
     """Add the terms up anew, since rounding errors gather in a running total."""
     total = 0.0
     for a in range(s.now.width):
-        row = 0.0
+        row = s.pairs[a, a]
         for c in range(s.now.width):
             row += s.pairs[a, c]
-        total += row / 2 + s.slots[OWN, a]
+        total += row / 2
     s.now.likelihood = total
 
 
 @inner
-def set_f(s: State, f: float) -> None:
-    s.now.f = f
-    s.now.scale = (1 - f) / f * s.now.concentration
-    for a in range(s.now.width):
-        s.slots[STALE, a] = s.slots[SIZE, a] > 0
+def set_hyperparameters(s: State, f: float, delta: float) -> None:
+    now = s.now
+    now.f, now.delta, now.scale = f, delta, (1 - f) / f * now.concentration
+    for a in range(now.width):
+        s.slots[a].stale = s.slots[a].size > 0
     rescore(s)
 
 
 @inner
-def set_delta(s: State, delta: float) -> None:
-    now, slots = s.now, s.slots
-    now.delta = delta
-    for a in range(now.groups, now.width):
-        own = own_term(s, slots[SIZE, a], slots[RECEIVED, a], slots[DONATED, a], s.blocks[0, a, a])
-        now.likelihood += own - slots[OWN, a]
-        slots[OWN, a] = own
-
-
-@inner
-def free_slot(s: State, after: int) -> int:
-    """The first empty slot past `after`. With none left, the caller must discard the state."""
-    now = s.now
+def free_slot(now: Any, slots: Array, after: int) -> int:
+    """The first empty slot past `after`."""
     slot = max(after + 1, now.groups + now.continents)
-    while slot < now.width and s.slots[SIZE, slot] > 0:
+    while slot < now.width and slots[slot].size > 0:
         slot += 1
-    if slot >= s.slots.shape[1]:
-        now.overflow = True
-        return s.slots.shape[1] - 1
-    now.width = max(now.width, (slot // LANES + 1) * LANES)
+    if slot >= len(slots):
+        raise OutOfSlotsError
+    now.width = max(now.width, (slot // WIDTH_STEP + 1) * WIDTH_STEP)
     return slot
 
 
-@hot
-def trim(s: State) -> None:
+@inner
+def trim(now: Any, slots: Array) -> None:
     """Stop looping over empty slots at the end."""
-    last = s.now.width - 1
-    while s.slots[SIZE, last] == 0:
+    last = now.width - 1
+    while slots[last].size == 0:
         last -= 1
-    s.now.width = (last // LANES + 1) * LANES
+    now.width = (last // WIDTH_STEP + 1) * WIDTH_STEP
 
 
-@hot
-def _load(s: State, i: int) -> None:
-    for c in range(s.now.width):
-        s.scratch[FROM, c] = s.links[c, 2 * i]
-        s.scratch[TO, c] = s.links[c, 2 * i + 1]
+@inner
+def _tally(now: Any, slot: Any, unit: Any, by_size: Array, sign: int) -> None:
+    before = slot.size
+    slot.size += sign * unit.size
+    slot.received += sign * unit.received
+    slot.donated += sign * unit.donated
+    slot.units += sign
+    slot.stale = True
+    now.k += (before == 0) - (slot.size == 0)
+    now.size_prior += by_size[int(slot.size)].prior - by_size[int(before)].prior
 
 
-@hot
-def _side(s: State, i: int, a: int, sign: float, skip: int, row: int) -> tuple[float, float]:
-    """The tempered change in slot a's terms as unit i joins (1) or leaves (-1), and its beta."""
-    now, slots, units = s.now, s.slots, s.units
-    size = slots[SIZE, a] + sign * units[i, SIZE]
-    received = slots[RECEIVED, a] + sign * units[i, RECEIVED]
-    donated = slots[DONATED, a] + sign * units[i, DONATED]
-    within = s.blocks[0, a, a] + sign * (s.scratch[FROM, a] + s.scratch[TO, a] + units[i, WITHIN])
-    beta = beta_of(now, size, received)
-    likelihood = own_term(s, size, received, donated, within) - slots[OWN, a]
-    likelihood += _pair_changes(s, a, sign, beta, skip, row)
-    prior = size_term(s, size) - size_term(s, slots[SIZE, a])
-    return now.heat * (likelihood + prior), beta
-
-
-@hot
-def lift(s: State, i: int) -> None:
-    """Prepare `gain` for unit i, wherever it may go."""
-    _load(s, i)
-    a = integer(s.labels[i])
-    s.now.left, s.now.left_beta = _side(s, i, a, -1.0, a, integer(LEAVING))
-
-
-@hot
-def gain(s: State, i: int, b: int) -> float:
-    """The change in `log_target`, less `count_prior`, if the lifted unit i went to slot b."""
-    now, scratch = s.now, s.scratch
-    a = integer(s.labels[i])
+@inner
+def shift(s: State, i: int, b: int) -> None:
+    """Move unit i to slot b, leaving both slots stale."""
+    now, a = s.now, integer(s.labels[i])
     if a == b:
-        return 0.0
-    joined, beta = _side(s, i, b, 1.0, a, integer(JOINING))
-    between = lgamma_sum(
-        beta + s.blocks[0, a, b] - scratch[FROM, b] + scratch[TO, a],
-        now.left_beta + s.blocks[0, b, a] + scratch[FROM, a] - scratch[TO, b],
-    )
-    between -= lgamma_sum(beta, now.left_beta) + s.pairs[a, b] + scratch[LEAVING, b]
-    return now.left + joined + now.heat * between
-
-
-@hot
-def _add(s: State, i: int, a: int, sign: float, scope: int) -> None:
-    now, slots, blocks = s.now, s.slots, s.blocks
-    before = slots[SIZE, a]
-    for column in range(WITHIN):
-        slots[column, a] += sign * s.units[i, column]
-    now.k += (before == 0) - (slots[SIZE, a] == 0)
-    now.size_prior += size_term(s, slots[SIZE, a]) - size_term(s, before)
-    slots[STALE, a] = 1
-    for c in range(now.width):
-        copied, given = sign * s.scratch[FROM, c], sign * s.scratch[TO, c]
-        blocks[0, a, c] += copied
-        blocks[1, c, a] += copied
-        blocks[0, c, a] += given
-        blocks[1, a, c] += given
-    blocks[0, a, a] += sign * s.units[i, WITHIN]
+        return
+    _load(s, i)
+    s.labels[i] = b
+    for slot, sign in ((a, -1), (b, 1)):
+        _tally(now, s.slots[slot], s.units[i], s.by_size, sign)
+        for c in range(now.width):
+            copied, given = sign * s.copied[c], sign * s.given[c]
+            s.blocks[slot, c] += copied
+            s.transposed[c, slot] += copied
+            s.blocks[c, slot] += given
+            s.transposed[slot, c] += given
+        s.blocks[slot, slot] += sign * s.units[i].within
+    now.work += 2 * now.width + _ROW_OVERHEAD
     if now.groups:
         return
-    if 0 < scope < len(s.labels) // 8:
-        for m in range(scope):
-            j = 2 * s.plan[MEMBERS, m]
-            s.links[a, j] += sign * s.flows[i, j]
-            s.links[a, j + 1] += sign * s.flows[i, j + 1]
+    old, new, flows = s.links[a], s.links[b], s.flows[i]
+    if now.trial:
+        for m in range(now.trial):
+            j = np.uint64(2 * s.members[m].unit)
+            for side in (j, j + np.uint64(1)):
+                old[side] -= flows[side]
+                new[side] += flows[side]
+        now.work += 2 * now.trial
     else:
-        for j in range(s.links.shape[1]):
-            s.links[a, j] += sign * s.flows[i, j]
+        for column in range(len(flows)):
+            old[column] -= flows[column]
+            new[column] += flows[column]
+        now.work += len(flows) // 6
 
 
 @inner
-def shift(s: State, i: int, b: int, scope: int) -> None:
-    """Move unit i to slot b, leaving both slots stale.
+def begin_trial(s: State, count: int) -> None:
+    """Until `end_trial`, only the first `count` members may move.
 
-    With a `scope` the move is a trial: only the links of that many MEMBERS need follow it, which
-    saves O(N), and it must be taken back with the same scope.
+    If they are few, only their links follow the moves, which saves O(N) on each.
     """
-    a = integer(s.labels[i])
-    if a != b:
-        _load(s, i)
-        _add(s, i, a, -1.0, scope)
-        _add(s, i, b, 1.0, scope)
-        s.labels[i] = b
-
-
-@inner
-def arrange(s: State, count: int, row: int, scope: int) -> None:
-    """Move the first `count` MEMBERS to the slots in `row` of the plan."""
     for m in range(count):
-        shift(s, s.plan[MEMBERS, m], s.plan[row, m], scope)
-    rescore(s)
+        s.members[m].old = s.labels[s.members[m].unit]
+    s.now.trial = count if count < len(s.labels) // 6 else 0
 
 
 @inner
-def settle(s: State, count: int, accept: bool) -> None:
-    """End a trial of `count` MEMBERS: back to OLD, and on to NEW for good if accepted."""
-    arrange(s, count, integer(OLD), count)
-    if accept:
-        arrange(s, count, integer(NEW), integer(0))
-    trim(s)
+def end_trial(s: State, count: int, accept: bool) -> None:
+    """Keep the members where they are, or take them back."""
+    if s.now.trial or not accept:
+        for m in range(count):
+            member = s.members[m]
+            member.new = s.labels[member.unit]
+            if member.new != member.old:
+                shift(s, member.unit, member.old)
+        s.now.trial = 0
+        for m in range(count if accept else 0):
+            shift(s, s.members[m].unit, s.members[m].new)
+        rescore(s)
+    trim(s.now, s.slots)
 
 
-@inner
-def build(s: State) -> None:
-    """Fill a state that is all zeros but for its labels, scalars and donor groups."""
-    now, slots = s.now, s.slots
+@entry
+def build(s: State, seed: int) -> None:
+    """Fill a state that is all zeros but for its labels, scalars and donor groups.
+
+    Also seeds the generator that Numba keeps for this thread.
+    """
+    random.seed(seed)
+    now = s.now
     for i in range(len(s.labels)):
         a = s.labels[i]
-        now.width = max(now.width, (a // LANES + 1) * LANES)
-        for column in range(WITHIN):
-            slots[column, a] += s.units[i, column]
-        s.blocks[0, a, a] += s.units[i, WITHIN]
+        now.width = max(now.width, (a // WIDTH_STEP + 1) * WIDTH_STEP)
+        _tally(now, s.slots[a], s.units[i], s.by_size, integer(1))
+        s.blocks[a, a] += s.units[i].within
     for j in range(len(s.flows)):
-        a = j if now.groups else integer(s.labels[j])
-        for i in range(s.links.shape[1]):
-            s.links[a, i] += s.flows[j, i]
+        links, flows = s.links[j if now.groups else integer(s.labels[j])], s.flows[j]
+        for column in range(len(flows)):
+            links[column] += flows[column]
     for c in range(now.width):
         for i in range(len(s.labels)):
-            s.blocks[0, s.labels[i], c] += s.links[c, 2 * i]
+            s.blocks[s.labels[i], c] += s.links[c, 2 * i]
         for a in range(now.width):
-            s.blocks[1, c, a] = s.blocks[0, a, c]
-        if c >= now.groups and slots[SIZE, c] > 0:
-            now.k += 1
-            now.size_prior += size_term(s, slots[SIZE, c])
-    for c in range(slots.shape[1]):
-        slots[BETA, c] = _EMPTY_BETA
-        slots[LGAMMA_BETA, c] = lgamma(_EMPTY_BETA)
-    set_f(s, now.f)
+            s.transposed[c, a] = s.blocks[a, c]
+    for c in range(len(s.slots)):
+        s.beta[c], s.lgamma_beta[c] = _EMPTY_BETA, lgamma(_EMPTY_BETA)
+    set_hyperparameters(s, now.f, now.delta)

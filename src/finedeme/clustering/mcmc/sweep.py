@@ -1,58 +1,57 @@
-"""The compiled loop: sweeps over the replicas of one chain, with non-reversible tempering."""
+"""The compiled loop of the sampler."""
 
 import math
 import random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from finedeme.clustering.mcmc.exchange import trade_parts
-from finedeme.clustering.mcmc.hyperparameters import (
-    hyperprior,
-    log_joint,
-    redraw_stand_in,
-    slice_hyperparameter,
-)
-from finedeme.clustering.mcmc.jump import Atlas, jump
-from finedeme.clustering.mcmc.moves import eject_or_absorb, gibbs, hop, learn
+import numpy as np
+
+from finedeme.clustering.mcmc.hyperparameters import redraw_unused_f, slice_hyperparameters
+from finedeme.clustering.mcmc.jump import Bridges, jump
+from finedeme.clustering.mcmc.moves import gibbs, learn_partners
 from finedeme.clustering.mcmc.reallocate import reallocate
-from finedeme.clustering.mcmc.state import State, build, inner, integer, replica, retotal
-from finedeme.data.arrays import Floats, Ints
-from finedeme.execution.jit import compiled
+from finedeme.clustering.mcmc.state import State, entry, inner, retotal
+from finedeme.data.arrays import Array, Floats, Ints
 
-# Columns of a trace.
-LOG_POSTERIOR, F, DELTA, K = range(4)
+VALUES = np.dtype([(name, "f8") for name in ("log_posterior", "f", "delta", "k")])
+WORK = np.dtype([(name, "f8") for name in ("gibbs", "reallocations", "jumps", "slices")])
+TALLY = np.dtype([(name, "f8") for name in ("tries", "successes", "work")])
 
 
 class Mix(NamedTuple):
-    """How often each move is tried in a sweep: the first three per unit, times its rate."""
+    """How often each move is tried in a sweep. None of it depends on the state."""
 
-    gibbs: float = 0.0
-    hop: float = 0.0
-    reallocate: float = 0.0
-    loners: float = 0.0
-    hyperparameters: float = 0.0
-    trade: float = 0.0
-    jump: float = 0.0
-    learn: bool = False
-    """Adapt the proposals, which no sweep that gives draws may do."""
-
-
-class Ladder(NamedTuple):
-    """What each level of heat knows, coldest first."""
-
-    heats: Floats
-    rates: Floats
-    partners: Ints
-    mobility: Floats
-    order: Ints  # the replica at each level
-    rejections: Floats  # of swaps with the next level, summed
+    visits: Floats
+    """Gibbs steps of each unit."""
+    everywhere: float
+    """The share of them that choose among all populations."""
+    reallocations: float
+    jumps: Floats
+    """Over each bridge, as a cumulative sum."""
+    slices: float
 
 
-class Record(NamedTuple):
-    """The cold replica after every `thin` sweeps; in the last row, the best state of any."""
+class Trace(NamedTuple):
+    """Draws: the labels of the units, and VALUES."""
 
     labels: Ints
-    trace: Floats
-    thin: int
+    values: Array
+
+    def rows(self, which: Any) -> "Trace":
+        return Trace(self.labels[which], self.values[which])
+
+    def then(self, later: "Trace") -> "Trace":
+        return Trace(np.vstack([self.labels, later.labels]), np.append(self.values, later.values))
+
+
+class Tallies(NamedTuple):
+    """What the moves cost and achieved, from which the next `Mix` is chosen."""
+
+    work: Array
+    """One record of WORK."""
+    units: Array
+    """A TALLY each, whose successes are the sum of one less the probability of the best choice."""
+    bridges: Array
 
 
 @inner
@@ -61,92 +60,74 @@ def _times(expected: float) -> int:
 
 
 @inner
-def _sweep(s: State, ladder: Ladder, level: int, mix: Mix) -> None:
-    partners, movable = ladder.partners[level], len(s.labels) - s.now.continents
-    redraw_stand_in(s)
-    single = mix.gibbs + mix.hop
-    every = single + mix.reallocate
-    for i in range(movable if movable > 1 else 0):
-        rate = ladder.rates[level, i]
-        for _ in range(_times(rate * every)):
-            kind = random.random() * every
-            if kind < mix.gibbs:
-                leaving = gibbs(s, i)
-                if mix.learn:
-                    learn(s, i, leaving, partners, ladder.mobility[level])
-            elif kind < single:
-                hop(s, i, partners)
-            else:
-                reallocate(s, i, partners)
-            if s.now.overflow:
-                return
-    for _ in range(_times(mix.loners) if movable > 1 else 0):
-        eject_or_absorb(s, partners)
-    # These cost K^2, and with few populations K can change only as fast as F does.
-    for turn in range(2 * _times(mix.hyperparameters * (1 + 4 / s.now.k))):
-        if s.now.sample_f if turn % 2 else s.now.sample_delta:
-            slice_hyperparameter(s, turn % 2 == 1)
+def _doubt(weights: Floats, count: int) -> float:
+    top, total = -math.inf, 0.0
+    for m in range(count):
+        top = max(top, weights[m])
+    for m in range(count):
+        total += math.exp(weights[m] - top)
+    return 1 - 1 / total
 
 
 @inner
-def _note(s: State, record: Record, row: int, value: float) -> None:
-    for i in range(len(s.labels)):
-        record.labels[row, i] = s.labels[i]
-    trace = record.trace
-    trace[row, LOG_POSTERIOR], trace[row, K] = value, s.now.k
-    trace[row, F], trace[row, DELTA] = s.now.f, s.now.delta
+def _bisect(cumulative: Floats, value: float) -> int:
+    low, high = 0, len(cumulative) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if cumulative[middle] <= value else (low, middle)
+    return low
 
 
-@inner
-def _log_posterior(s: State) -> float:
-    return s.now.likelihood + s.now.size_prior + s.now.k * s.now.log_alpha
-
-
-@inner
-def _swap_chance(cold: State, hot: State) -> float:
-    before = log_joint(cold) + log_joint(hot)
-    cold.now.heat, hot.now.heat = hot.now.heat, cold.now.heat  # the next sweep resets them
-    return math.exp(min(0.0, log_joint(cold) + log_joint(hot) - before))
-
-
-@compiled(_nrt=False)
-def run(
-    states: State,
-    ladder: Ladder,
+@entry
+def sample(
+    s: State,
     mix: Mix,
-    atlas: Atlas,
-    schedule: Floats,
-    record: Record,
-    table: Ints,
-    wanted: Ints,
-    seed: int,
+    partners: Ints,
+    bridges: Bridges,
+    thin: int,
+    trace: Trace,
+    tallies: Tallies,
+    adapt: bool,
 ) -> None:
-    """One sweep for each entry of `schedule`, which scales every level's heat."""
-    random.seed(seed)
-    order, heats, best = ladder.order, ladder.heats, len(record.trace) - 1
-    for level in range(len(order)):
-        build(replica(states, level))
-    for sweep in range(len(schedule)):
-        for level in range(len(order)):
-            s = replica(states, order[level])
-            s.now.heat = heats[level] * schedule[sweep]
-            _sweep(s, ladder, level, mix)
-            if level == 0:
-                jump(s, atlas, _times(mix.jump), wanted, table)
-            if s.now.overflow:
-                return
-            retotal(s)
-            score = _log_posterior(s) + hyperprior(s)
-            if score > record.trace[best, LOG_POSTERIOR]:
-                _note(s, record, best, score)
-        for level in range(sweep % 2, len(order) - 1, 2):
-            cold, hot = replica(states, order[level]), replica(states, order[level + 1])
-            if random.random() < mix.trade:
-                trade_parts(cold, hot, table)
-            chance = _swap_chance(cold, hot)
-            ladder.rejections[level] += 1 - chance
-            if random.random() < chance:
-                order[level], order[level + 1] = order[level + 1], order[level]
-        if record.thin and (sweep + 1) % record.thin == 0:
-            s = replica(states, order[0])
-            _note(s, record, integer(sweep // record.thin), _log_posterior(s))
+    """Fill the trace, with `thin` sweeps a draw. With `adapt`, the partners change."""
+    now, work, movable = s.now, tallies.work[0], len(mix.visits)
+    for draw in range(len(trace.values)):
+        for _ in range(thin):
+            start = now.work
+            redraw_unused_f(s)
+            for i in range(movable if movable > 1 else 0):
+                for _ in range(_times(mix.visits[i])):
+                    everywhere = random.random() < mix.everywhere
+                    count = gibbs(s, i, partners, everywhere, 1.0)
+                    if adapt and count:
+                        tallies.units[i].tries += 1
+                        tallies.units[i].successes += _doubt(s.weights, count)
+                        if everywhere:
+                            learn_partners(s, i, count, partners)
+            work.gibbs, start = work.gibbs + now.work - start, now.work
+
+            for _ in range(_times(mix.reallocations) if movable > 1 else 0):
+                redraw_unused_f(s)
+                reallocate(s, partners)
+            work.reallocations, start = work.reallocations + now.work - start, now.work
+
+            for _ in range(_times(mix.jumps[-1]) if len(mix.jumps) else 0):
+                number, before = _bisect(mix.jumps, random.random() * mix.jumps[-1]), now.work
+                redraw_unused_f(s)
+                probability = jump(s, bridges, number)
+                if probability >= 0:
+                    tally = tallies.bridges[number]
+                    tally.tries += 1
+                    tally.successes += probability
+                    tally.work += now.work - before
+            work.jumps, start = work.jumps + now.work - start, now.work
+
+            for _ in range(_times(mix.slices)):
+                slice_hyperparameters(s, 1.0)
+            work.slices += now.work - start
+        retotal(s)
+        for i in range(len(s.labels)):
+            trace.labels[draw, i] = s.labels[i]
+        values = trace.values[draw]
+        values.log_posterior = now.likelihood + now.size_prior + now.k * now.log_alpha
+        values.f, values.delta, values.k = now.f, now.delta, now.k
