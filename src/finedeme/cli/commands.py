@@ -14,15 +14,18 @@ from finedeme.options import commands
 from finedeme.options.running import Writing
 
 
-@click.command(short_help="Everything, from genotypes, RAD loci or a matrix to the report.")
+@click.command(
+    cls=options.Command,
+    short_help="Everything, from genotypes, RAD loci or a matrix to the report.",
+)
 @options.inputs
 @options.out
 @options.flags(commands.Run)
 def run(inputs: tuple[Path, ...], out: Path, **chosen: Any) -> None:
     """Paint, cluster and report. No option but -o is needed.
 
-    INPUT is VCF, BCF, .haps, .phase or PLINK .bed (one file, or one a chromosome), a file of RAD
-    loci, or a coancestry matrix. A run that was stopped resumes when given again.
+    INPUT is genotypes (one file, or one a chromosome), RAD loci, a coancestry matrix, or the folder
+    that `paint` wrote; --format lists the formats. A run that was stopped resumes when given again.
     """
     result = finedeme.run(inputs, out, **chosen)
     conclude(result, out if result.interrupted else out / "report.html", chosen["quiet"])
@@ -41,7 +44,7 @@ def _painted(matrix: "finedeme.Coancestry", out: Path, quiet: bool) -> None:
     tell(f"{len(matrix.names):,} samples painted. See {counts}", quiet)
 
 
-@click.command(short_help="Genotypes or RAD loci to a coancestry matrix.")
+@click.command(cls=options.Command, short_help="Genotypes or RAD loci to a coancestry matrix.")
 @options.inputs
 @options.out
 @click.option(
@@ -56,8 +59,7 @@ def paint(
 ) -> None:
     """Paint each sample as a mosaic of the others, and write the coancestry matrix.
 
-    INPUT is VCF, BCF, .haps, .phase or PLINK .bed (one file, or one a chromosome), or a file of
-    RAD loci.
+    INPUT is genotypes (one file, or one a chromosome) or RAD loci; --format lists the formats.
     """
     if shard:
         tell(f"Wrote {finedeme.paint_shard(inputs, out, shard, **chosen)}", chosen["quiet"])
@@ -65,7 +67,9 @@ def paint(
         _painted(finedeme.paint(inputs, out, **chosen), out, chosen["quiet"])
 
 
-@click.command(short_help="Join the shards of `paint --shard` into one matrix.")
+@click.command(
+    cls=options.Command, short_help="Join the shards of `paint --shard` into one matrix."
+)
 @click.argument("shards", metavar="SHARDS...", nargs=-1, required=True, type=PATH)
 @options.out
 @options.flags(Writing)
@@ -74,20 +78,21 @@ def merge(shards: tuple[Path, ...], out: Path, **chosen: Any) -> None:
     _painted(finedeme.merge(shards, out, **chosen), out, chosen["quiet"])
 
 
-@click.command(short_help="A coancestry matrix to populations and their tree.")
+@click.command(cls=options.Command, short_help="A coancestry matrix to populations and their tree.")
 @click.argument("matrix", type=PATH)
 @options.out
 @options.flags(commands.Cluster)
 def cluster(matrix: Path, out: Path, **chosen: Any) -> None:
-    """Sample partitions until the chains agree.
+    """Find the populations and their tree.
 
-    MATRIX is a chunkcounts file, plain or gzipped, or the folder that `paint` wrote. If its columns
+    MATRIX is the folder that `paint` wrote, whose divisions are each tested against shuffled
+    genomes; or a chunkcounts file, plain or gzipped, which is clustered at one c. If its columns
     are donor groups, only its rows are clustered (reference mode).
     """
     conclude(finedeme.cluster(matrix, out, **chosen), out / "assignments.tsv", chosen["quiet"])
 
 
-@click.command(short_help="Print the score of a partition.")
+@click.command(cls=options.Command, short_help="Print the score of a partition.")
 @click.argument("matrix", type=PATH)
 @click.argument("assignments", type=PATH)
 @options.flags(commands.Score)
@@ -99,7 +104,9 @@ def score(matrix: Path, assignments: Path, **chosen: Any) -> None:
     click.echo(f"{finedeme.score(matrix, assignments, **chosen):.4f}")
 
 
-@click.command(short_help="The report and figures, from a result folder or an old run.")
+@click.command(
+    cls=options.Command, short_help="The report and figures, from a result folder or an old run."
+)
 @click.argument("source", metavar="DIR | MATRIX XML...", nargs=-1, required=True, type=PATH)
 @options.folder("Where the report goes.  [default: DIR]")
 @options.flags(commands.Report)
@@ -113,7 +120,7 @@ def report(source: tuple[Path, ...], **chosen: Any) -> None:
     tell(f"See {finedeme.report(source, **chosen)}", chosen["quiet"])
 
 
-@click.command(short_help="`run` on a small bundled simulation.")
+@click.command(cls=options.Command, short_help="`run` on a small bundled simulation.")
 @options.folder(default="finedeme-demo", show_default=True)
 @options.flags(Writing)
 def demo(out: Path, **chosen: Any) -> None:

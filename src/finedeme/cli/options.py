@@ -1,6 +1,7 @@
 """Flags, made from the options that `finedeme.options` declares."""
 
 import csv
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import Field, fields
 from pathlib import Path
@@ -53,6 +54,25 @@ def _parsing(declared: Field[Any]) -> dict[str, Any]:
     return {"type": next((kind for kind in (float, int) if kind in kinds), str)}
 
 
+def _section(group: type[Options], declared: Field[Any]) -> str:
+    """The heading in `--help`: the name of the module that declares the option."""
+    home = next(part for part in group.__mro__ if declared.name in inspect.get_annotations(part))
+    return home.__module__.rpartition(".")[2].capitalize()
+
+
+class Command(click.Command):
+    """Lists its options by stage."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (row := parameter.get_help_record(ctx)):
+                sections.setdefault(getattr(parameter, "section", "") or "Options", []).append(row)
+        for heading, rows in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(rows)
+
+
 def flags(group: type[Options], *only: str) -> Callable[[Any], Any]:
     """A flag for each option of the group, or for those named. One that is not given is None."""
 
@@ -63,6 +83,7 @@ def flags(group: type[Options], *only: str) -> Callable[[Any], Any]:
                 parsing["metavar"] = declared.metadata["about"].metavar or parsing.get("metavar")
                 add = option(*flags_of(declared), declared.name, help=help_of(declared), **parsing)
                 command = add(command)
+                command.__click_params__[-1].section = "" if only else _section(group, declared)
         return command
 
     return decorate

@@ -21,7 +21,7 @@ def _some(names: list[str]) -> str:
 def headline(result: Result) -> str:
     diagnostics = result.clustering.diagnostics
     found = f"{len(result.names):,} samples in {result.k} population{'s' * (result.k != 1)}"
-    verdict = _AGREEMENT[diagnostics.get("agreement", "independent")]
+    verdict = _AGREEMENT[diagnostics["agreement"]]
     if result.converged and diagnostics.get("sampled_groups") == 0:
         verdict = "no sample was in doubt, so no chains were needed"
     sentences = [f"{found}; {verdict}."]
