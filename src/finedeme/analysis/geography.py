@@ -11,6 +11,7 @@ from finedeme.data.coancestry import Coancestry
 
 EARTH_RADIUS_KM = 6371.0
 MOST_PAIRS = 200_000
+BINS = 12
 
 
 class Pairs(NamedTuple):
@@ -52,11 +53,8 @@ def located_pairs(coancestry: Coancestry, coordinates: Mapping[str, Sequence[flo
     return Pairs(a, b, great_circle_km(places[earlier], places[later]), similarity)
 
 
-def by_distance(km: Floats, values: Floats, bins: int = 10) -> list[tuple[float, float, int]]:
-    """The mean distance, mean value and count in bins that hold about as many pairs each."""
-    if not len(km):
-        return []
-    bins = int(np.clip(len(km) // 20, 1, bins))
-    number = np.searchsorted(np.quantile(km, np.arange(1, bins) / bins), km)
+def by_distance(km: Floats, values: Floats, reach: float) -> list[tuple[float, float, int]]:
+    """The mean distance, mean value and count in bins up to `reach`, which are finest near zero."""
+    number = np.minimum(np.sqrt(km / reach) * BINS, BINS - 1).astype(int)
     parts = (number == part for part in np.unique(number))
     return [(float(km[p].mean()), float(values[p].mean()), int(p.sum())) for p in parts]

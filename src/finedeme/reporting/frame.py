@@ -37,7 +37,6 @@ def render(
         loader=jinja2.PackageLoader("finedeme", "reporting"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
         optimized=False,
     )

@@ -149,7 +149,7 @@ class Findings:
         if absent := [name for name in pair if name not in self.index]:
             handling = f"{' and '.join(absent)} not clustered"
         elif later := [name for name in pair if name in self.held_out]:
-            handling = f"{' and '.join(later)} placed afterwards"
+            handling = f"{'both' if later[1:] else later[0]} placed afterwards"
         else:
             handling = "both clustered"
             a, b = (int(self.labels[self.index[name]]) for name in pair)

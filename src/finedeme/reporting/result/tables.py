@@ -187,6 +187,6 @@ def _geography(findings: Findings) -> Table | None:
     rows = (
         (kind, *row)
         for kind, chosen in (("same population", same), ("different populations", ~same))
-        for row in by_distance(km[chosen], similarity[chosen])
+        for row in by_distance(km[chosen], similarity[chosen], km.max())
     )
     return Table.of({"pairs in": TEXT, "km": ",.0f", "similarity": ".4f", "pairs": ",d"}, rows)

@@ -87,9 +87,13 @@ export function textWidth(words, size = 12) {
 
 /**
  * Shortened to fit. It is cut in the middle, since long names often differ only at their ends.
- * @param {string} words @param {number} width
+ * @param {string} words @param {number} width @returns {string}
  */
 export function fit(words, width, size = 12) {
+  const lastLabel = words.replace(/, …$/, "").lastIndexOf("), "); // in a population's name
+  if (lastLabel > 0 && textWidth(words, size) > width) {
+    return fit(`${words.slice(0, lastLabel)}), …`, width, size);
+  }
   const letters = [...words];
   let shown = words;
   for (let kept = Math.min(letters.length - 1, 80); kept > 1; kept--) {

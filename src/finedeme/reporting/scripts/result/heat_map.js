@@ -1,6 +1,6 @@
 // A heat map under the tree: its image, its key, and what a cell says.
 
-import { INK, SOFT, action, byId, clipped, html, svg, text } from "finedeme/scripts/dom.js";
+import { INK, RULE, SOFT, action, byId, clipped, html, svg, text } from "finedeme/scripts/dom.js";
 import { Figure } from "finedeme/scripts/figure.js";
 import { clamp, extent, range, show, ticks } from "finedeme/scripts/numbers.js";
 import { Margins, Ruler } from "finedeme/scripts/result/margins.js";
@@ -28,6 +28,12 @@ function picture(pixels, columns, rows) {
   context.imageSmoothingEnabled = false;
   context.drawImage(small, 0, 0, width, height);
   return large.toDataURL();
+}
+
+/** What shows through a cell that has no value. @param {Box} area */
+function hatching({ x, y, width, height }) {
+  const lines = range(Math.ceil((width + height) / 6)).map((i) => `M${x + 6 * i} ${y}l${-height} ${height}`);
+  return svg("path", { d: lines.join(""), stroke: RULE });
 }
 
 export class HeatMapFigure {
@@ -103,7 +109,7 @@ export class HeatMapFigure {
       for (let row = top, next = 0; row < bottom; row++) {
         for (const code of codes.subarray(row * shape[1] + left, row * shape[1] + right)) {
           const shade = clamp(Math.floor((origin + code * step) * scale), 0, 255);
-          pixels[next++] = code === BLANK ? 0xffffffff : this.colours[shade];
+          pixels[next++] = code === BLANK ? 0 : this.colours[shade];
         }
       }
       this.#cached = { key, address: picture(pixels, right - left, bottom - top) };
@@ -157,7 +163,7 @@ export class HeatMapFigure {
     const margins = new Margins(state, map, offered);
     const side = Math.min(offered - margins.left - margins.right, 720);
     const across =
-      map.columns.kind === "samples" ? side : clamp(44 * map.columns.length, 220, side);
+      map.columns.kind === "samples" ? side : clamp(30 * map.columns.length, 220, side);
     const down = map.rows.kind === "donors" ? clamp(26 * map.rows.length, 100, side) : across;
     /** @type {Box} */
     const area = { x: margins.left, y: KEY_HEIGHT + margins.top, width: across, height: down };
@@ -170,7 +176,7 @@ export class HeatMapFigure {
       area,
       marks: [
         this.#key(area.x + 6, Math.min(across, 260) - 6),
-        clipped(area, this.#image(rows, columns), margins.over(area, rows, columns)),
+        clipped(area, hatching(area), this.#image(rows, columns), margins.over(area, rows, columns)),
         svg("rect", { ...area, fill: "none", stroke: INK, "stroke-width": 0.6 }),
         around.marks,
       ],

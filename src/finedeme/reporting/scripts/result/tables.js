@@ -16,7 +16,7 @@ import { saveRows } from "finedeme/scripts/save.js";
 /** @import { State } from "finedeme/scripts/result/state.js" */
 /** @typedef {[heading: string, kind: "text" | "number", cell: (item: number) => Child | Child[]]} Column */
 
-const PAGE = 200;
+const PAGE = 100;
 
 /** @param {string} id @param {(Column | false)[]} columns @param {number[]} items */
 function fillTable(id, columns, items) {
