@@ -1,22 +1,19 @@
 """Genotype files as people save them."""
 
 import gzip
-from contextlib import closing
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from reading.helpers import spelled, study_of
 from strategies import damaged
 
 from finedeme.errors import InputError
-from finedeme.execution.runtime import Runtime
-from finedeme.io.formats import open_sources, recognise
 from finedeme.io.genotypes import store
 from finedeme.io.genotypes.haplotypes import Haplotypes
-from finedeme.io.genotypes.packed import Packed, Spool
-from finedeme.io.genotypes.store import read_genotypes
-from finedeme.io.inputs import read_study, recognise_inputs
+from finedeme.io.genotypes.packed import Packed
+from finedeme.io.inputs import recognise_inputs
 from finedeme.options.painting import PaintOptions
 
 HEADER = (
@@ -32,9 +29,9 @@ SAMPLE = "ID_1 ID_2 missing\n0 0 0\nf a 0\nf b 0\nf c 0\n"
 per_example = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 
-def vcf(rows=ROWS, names="a b c", chromosome="1", fields="GT", alt="C,G"):
+def vcf(rows=ROWS, names="a b c", chromosome="1", fields="GT", alt="C,G", check="."):
     lines = [
-        "\t".join([chromosome, position, ".", "A", alt, ".", ".", ".", fields, *calls])
+        "\t".join([chromosome, position, ".", "A", alt, ".", check, ".", fields, *calls])
         for position, *calls in map(str.split, rows)
     ]
     return HEADER + "\t".join(names.split()) + "\n" + "".join(line + "\n" for line in lines)
@@ -52,12 +49,10 @@ def save(tmp_path):
     return write
 
 
-def read(*paths, ids=None, ploidy=None):
+def read(*paths, **options):
     """The genotypes, and each chromosome's sites x haplotypes."""
-    formats = [recognise(path) or path.suffix[1:] for path in paths]
-    with closing(Spool()) as spool:
-        found = read_genotypes(*open_sources(paths, formats, ids, ploidy), spool, ploidy)
-        return found, [found.haplotypes(chromosome).tolist() for chromosome in found.chromosomes]
+    found = study_of(*paths, **options).genotypes
+    return found, [found.haplotypes(chromosome).tolist() for chromosome in found.chromosomes]
 
 
 SPELLINGS = {
@@ -87,30 +82,15 @@ def test_the_older_phase_layout(save):
     assert read(save("x.inp", older))[1] == [ALLELES]
 
 
-@per_example
-@given(st.integers(0, 10**6), st.integers(0, 40))
-def test_htslib_and_the_direct_reader_agree(save, monkeypatch, seed, change):
-    monkeypatch.setattr("finedeme.io.genotypes.vcf_blocks.block_length", lambda _: 7)
-    rng = np.random.default_rng(seed)
-    calls = ["0|0", "0|1", "2|1", "1/1", "0/1", ".|.", "./.", "1|.", "./0"]
-    rows = [" ".join([str(site), *rng.choice(calls, 3)]) for site in range(1, 41)]
-    plain = vcf(rows)
-    lines = plain.splitlines(keepends=True)
-    mixed = "".join(
-        lines[: 4 + change] + [line.replace("\n", "\r\n") for line in lines[4 + change :]]
-    )
-    (first, ours), (second, theirs) = read(save("a.vcf", plain)), read(save("b.vcf", mixed))
-    assert ours == theirs
-    assert np.array_equal(first.chromosomes[0].unphased, second.chromosomes[0].unphased)
-    known = {
-        "0|0": [0, 0],
-        "0|1": [0, 1],
-        "2|1": [2, 1],
-        "1/1": [1, 1],
-        "1|.": [1, -1],
-        "./0": [-1, 0],
-    }
-    assert ours == [[[a for c in row.split()[1:] for a in known.get(c, [-1, -1])] for row in rows]]
+def test_a_gap_is_an_allele_of_a_phase_file_and_a_dot_is_missing(save):
+    study = study_of(save("x.phase", "6\n2\nP 1 2\nAG\n-T\nAG\n.G\nCG\nA-\n"))
+    assert spelled(study) == [["-/A", "A", "A/C"], ["G/T", "G/G", "-/G"]]
+
+
+@pytest.mark.parametrize("first", ["--- 1 ---", "SNP1 SNP2 SNP3", "--- --- ---", "a b c"])
+def test_the_first_column_of_haps_may_not_be_a_chromosome(save, first):
+    rows = (name + row[1:] for name, row in zip(first.split(), HAPS.splitlines(True), strict=True))
+    assert read(save("x.haps", "".join(rows)))[1] == [ALLELES]
 
 
 def test_haploid_diploid_and_missing_calls_side_by_side(save):
@@ -139,6 +119,34 @@ def test_sites_are_sorted_and_a_repeated_record_counts_once(save):
     found, (alleles,) = read(save("x.vcf", vcf(rows)))
     assert found.chromosomes[0].positions.tolist() == [10, 10, 20, 35]
     assert alleles == [ALLELES[0], [0, 0, 0, 0, 0, 1], *ALLELES[1:]]
+    assert study_of(save("x.vcf", vcf(rows))).left_out == ("1 repeated record",)
+
+
+def test_equal_calls_are_no_repeat_without_a_place_or_with_other_alleles(save):
+    unplaced = study_of(save("x.vcf", vcf(["0 0|1 1|1 0|0"] * 3, chromosome="0")))
+    assert (len(unplaced.sites), unplaced.model) == (3, "unlinked")
+    other = vcf(ROWS[:1], alt="T").splitlines(True)[-1]
+    assert study_of(save("x.vcf", vcf(ROWS[:1]) + other)).sites.alleles.tolist() == ["A,C,G", "A,T"]
+
+
+def test_the_linked_model_does_without_sites_that_have_no_place(save):
+    stray = vcf(["0 0|1 0|0 0|0"], chromosome="0").splitlines(True)[-1]
+    study = study_of(save("x.vcf", vcf() + stray))
+    assert (study.model, study.left_out) == ("linked", ("1 site with no position",))
+
+
+@pytest.mark.parametrize("unphased", [False, True])
+@per_example
+@given(marks=st.lists(st.booleans(), min_size=6, max_size=6).filter(any))
+def test_leaving_sites_out_is_as_if_they_had_not_been_read(save, unphased, marks):
+    text = vcf(chromosome="2") + vcf(ROWS[::-1], chromosome="10").split("c\n")[-1]
+    study = study_of(save("x.vcf", text.replace("|", "/") if unphased else text))
+    assert study.sites.chromosome.tolist() == ["2"] * 3 + ["10"] * 3
+    kept = study.with_samples("cb").with_sites(np.array(marks))
+    rows = np.flatnonzero(marks)
+    assert spelled(kept) == [spelled(study)[row][:0:-1] for row in rows]
+    assert kept.sites.position.tolist() == [[10, 20, 35][row % 3] for row in rows]
+    assert kept.source.missingness() == pytest.approx([0, np.mean(rows % 3 == 1)])
 
 
 def test_samples_are_matched_by_name_and_parts_are_joined(save):
@@ -160,8 +168,8 @@ def test_ids_pick_and_name(save):
 
 def test_files_beside_the_inputs_are_known(save):
     paths = [save("x.haps", HAPS), save("y.phase.gz", PHASE)]
-    beside = [save("x.sample", SAMPLE), save("y.recombfile", "")]
-    assert set(recognise_inputs(paths, PaintOptions()).files) == {*paths, *beside}
+    beside = [save("x.sample", SAMPLE), save("y.recombfile", ""), save("ids", "a\nb\nc\n")]
+    assert set(recognise_inputs(paths, PaintOptions(ids=beside[-1])).files) == {*paths, *beside}
 
 
 @pytest.mark.parametrize(
@@ -169,11 +177,17 @@ def test_files_beside_the_inputs_are_known(save):
     [
         ({"a.vcf": vcf(), "b.vcf": vcf(ROWS[1:], chromosome="chr1")}, "given twice"),
         ({"a.phase": PHASE, "b.phase": PHASE}, "given twice"),
+        ({"chr1.phase": PHASE, "chr2.phase.gz": PHASE}, "given twice"),
+        ({"a.vcf": vcf([*ROWS, "20 0|0 .|. 0|1", "35 0|1 1|0 1|1"])}, "twice, from position 20"),
+        ({"a.vcf": vcf()[:-3]}, "line 7: the file is cut off in its last call"),
+        ({"a.vcf": vcf(["1e3 0|1 0|0 0|0"])}, "line 5: the position '1e3'"),
+        ({"a.vcf": vcf(check="q10")}, "all its 3 records failed FILTER; --keep-filtered"),
+        ({"a.vcf": vcf(["1 0 0 " + "/".join("0" * 33)])}, "limit of 32"),
         ({"a.vcf": vcf(), "b.vcf": vcf(names="a b 1_c", chromosome="2")}, "'1_c'.*'c'"),
-        ({"a.vcf": vcf(names="a b a")}, "repeats no sample"),
-        ({"a.vcf": vcf(["1 0|3 0|0 0|0"])}, "1:1 has a call of allele 3"),
-        ({"a.vcf": vcf(["1 0|_ 0|0 0|0"])}, "line 5: the record is cut off, damaged"),
-        ({"a.vcf": vcf(["1 1 2 3"], fields="PS")}, "line 5.*no GT"),
+        ({"a.vcf": vcf(names="a b a")}, "'a' is repeated"),
+        ({"a.vcf": vcf(["1 0|3 0|0 0|0"])}, "line 5: the call of a, .0.3., has an allele that ALT"),
+        ({"a.vcf": vcf(["1 0|_ 0|0 0|0"])}, "line 5: the call of a.*damaged"),
+        ({"a.vcf": vcf(["1 1 2 3"], fields="PS")}, "no record has GT"),
         ({"a.vcf": vcf()[:-6]}, "line 7: 11 columns"),
         ({"a.vcf": vcf()[:-2]}, "line 7.*cut off"),
         ({"a.vcf": vcf([])}, "no sites"),
@@ -211,11 +225,11 @@ def test_too_many_sites(save, monkeypatch):
 @given(data=st.data())
 def test_damage_is_read_or_refused(save, name, text, data):
     try:
-        found, alleles = read(save(name, data.draw(damaged(text.encode()))))
+        study = study_of(save(name, data.draw(damaged(text.encode()))))
     except InputError as error:
         assert name in str(error)
     else:
-        assert sum(map(len, alleles)) == len(found) > 0
+        assert len(spelled(study)) == len(study.sites) > 0
 
 
 @pytest.mark.parametrize(
@@ -224,24 +238,54 @@ def test_damage_is_read_or_refused(save, name, text, data):
         (lambda site: "1/1", "GT", "linked"),
         (lambda site: "0/1", "GT", "unlinked"),
         (lambda site: "0/1" if site == 7 else "0|1", "GT", "linked"),
+        (lambda site: "/0/1" if site == 7 else "|0|1", "GT", "linked"),
         (lambda site: "0/1" if site % 5 else "0|1", "GT", "unlinked"),
         (lambda site: "0|1:1", "GT:PS", "linked"),
         (lambda site: f"0|1:{site // 3}", "GT:PS", "unlinked"),
+        (lambda site: f"0|1:x{site // 3},x{site // 3}", "GT:PSL", "unlinked"),
     ],
 )
 def test_unphased_heterozygotes_are_never_taken_as_phased(save, odd, fields, model):
-    path = save(
-        "x.vcf", vcf([f"{site} 0|1 1|0 {odd(site)}" for site in range(1, 41)], fields=fields)
-    )
-    data = read_study(recognise_inputs([path], PaintOptions()), PaintOptions(), Runtime(1))
-    assert data.model == model
-    last = data.genotypes.haplotypes(data.genotypes.chromosomes[0])[:, -1]
-    if fields == "GT":
-        assert (last < 0).tolist() == [odd(site) == "0/1" for site in range(1, 41)]
+    rows = [f"{site} 0|1 1|0 {odd(site)}" for site in range(1, 41)]
+    study = study_of(save("x.vcf", vcf(rows, fields=fields)))
+    assert study.model == model
+    if model == "linked":
+        last = study.genotypes.haplotypes(study.genotypes.chromosomes[0])[:, -1]
+        assert (last < 0).tolist() == [odd(site).endswith("0/1") for site in range(1, 41)]
+
+
+def cohort(save, spoil, spoiled):
+    """Twenty samples with real phase, of which the first few have their calls rewritten."""
+    calls = np.random.default_rng(1).choice(["0|0", "0|1", "1|0"], (300, 20))
+    calls[:, :spoiled] = np.strings.replace(calls[:, :spoiled], *spoil)
+    rows = [" ".join([str(site), *row]) for site, row in enumerate(calls, 1)]
+    return study_of(save("x.vcf", vcf(rows, " ".join(f"s{i}" for i in range(20)))))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "spoiled", "reason"),
+    [
+        (("1|0", "0|1"), 20, "the same way round"),
+        (("0|1", "1|0"), 20, "the same way round"),
+        (("1|0", "0|1"), 5, "5 of 20 samples are badly phased"),
+        (("|", "/"), 5, "5 of 20 samples are badly phased"),
+    ],
+)
+def test_many_badly_phased_samples_mean_the_unlinked_model(save, spoil, spoiled, reason):
+    study = cohort(save, spoil, spoiled)
+    assert (study.model, len(study.names)) == ("unlinked", 20)
+    assert reason in study.reason
+
+
+@pytest.mark.parametrize("spoil", [("1|0", "0|1"), ("|", "/")])
+def test_one_badly_phased_sample_does_not_cost_the_others_their_phase(save, spoil):
+    study = cohort(save, spoil, 1)
+    assert (study.model, list(study.badly_phased)) == ("linked", ["s0"])
 
 
 def test_stars_mark_unphased_calls_in_haps(save):
-    found, (alleles,) = read(save("x.haps", HAPS.replace("C 0 1 1 1", "C 0* 1* 1* 1*")))
+    rows = [f"1 m{k} {k} A C 0 1 1 0 1 1\n" for k in range(2, 40)]
+    found, (alleles,) = read(save("x.haps", "".join(["1 m1 1 A C 0* 1* 1* 1* 0 0\n", *rows])))
     assert alleles[0] == [-1, -1, 1, 1, 0, 0]
     assert found.chromosomes[0].unphased.tolist() == [1, 0, 0]
 

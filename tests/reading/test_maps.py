@@ -1,19 +1,17 @@
 """Genetic maps: every layout and unit gives the same distances, or a message."""
 
-from contextlib import closing
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from reading.helpers import study_of
 from strategies import damaged
 
 from finedeme.errors import InputError
-from finedeme.io.formats import open_sources
 from finedeme.io.genotypes.distances import find_distances
 from finedeme.io.genotypes.haplotypes import Haplotypes
-from finedeme.io.genotypes.packed import Spool
-from finedeme.io.genotypes.store import read_genotypes
 from finedeme.io.text.maps import read_map
 
 POINTS = [(1_000_000, 2.0, 0.5), (2_000_000, 0.5, 2.5), (4_000_000, 1.5, 3.5), (6_000_000, 0, 6.5)]
@@ -29,6 +27,8 @@ LAYOUTS = {
     "beagle": ("", "chr21 . {cm} {bp}"),
     "bim in Morgans": ("", "21\trs1\t{morgans}\t{bp}\tA\tG"),
     "recombfile": ("start.pos recom.rate.perbp", "{bp} {per_base}"),
+    "an id after": ("", "chr21 {bp} {cm} m{bp}"),
+    "eigenstrat": ("", "rs{bp} 21 {morgans} {bp} A G"),
     "two columns": ("bp cM", "{bp} {cm}"),
 }
 SPELLINGS = {
@@ -60,17 +60,15 @@ def distances(tmp_path):
             paths[-1].write_bytes(text if isinstance(text, bytes) else text.encode())
         alleles = np.eye(8, len(sites), dtype=int)
         inputs = [
-            Haplotypes(alleles, np.array(sites), chromosome=c) for c in chromosomes if not phase
+            Haplotypes(np.roll(alleles, shift, axis=0), np.array(sites), chromosome=name)
+            for shift, name in enumerate(chromosomes)
         ]
         if phase:
             rows = "".join("".join(map(str, row)) + "\n" for row in alleles)
             inputs = [tmp_path / phase]
             inputs[0].write_text(f"8\n{len(sites)}\nP {' '.join(map(str, sites))}\n{rows}")
             paths = [path for path in paths if path.suffix != ".recombfile"]
-        with closing(Spool()) as spool:
-            found = read_genotypes(
-                *open_sources(inputs, ["phase"] * len(inputs), None, None), spool
-            )
+        found = study_of(*inputs).genotypes
         tracks = [track for path in paths for track in read_map(path)]
         return np.concatenate(find_distances(found.chromosomes, tracks).morgans)
 
@@ -81,6 +79,22 @@ def distances(tmp_path):
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_and_spelling(distances, layout, spelling):
     assert distances(SPELLINGS[spelling](text_of(layout))) == pytest.approx(EXPECTED)
+
+
+def test_decode_gives_the_distance_at_the_end_of_each_interval(distances):
+    rows = (f"chr21 {a[0]} {b[0]} {a[1]} {b[2]}\n" for a, b in pairwise(POINTS))
+    assert distances("Chr Begin End cMperMb cM\n" + "".join(rows)) == pytest.approx(EXPECTED)
+
+
+def test_a_low_rate_is_told_from_morgans_by_the_chromosomes_length(distances):
+    def plink(length, bases, header=""):
+        return distances(f"{header}21 a 0 1\n21 b {length} {bases + 1}\n", [1, bases + 1])
+
+    assert plink(50, 10**9) == pytest.approx([0.5])
+    assert plink(2.5, 5 * 10**7) == pytest.approx([2.5])
+    with pytest.raises(InputError, match="in cM or in Morgans"):
+        plink(10, 2 * 10**8)
+    assert plink(10, 2 * 10**8, "chr id cM pos\n") == pytest.approx([0.1])
 
 
 def test_a_map_goes_on_at_its_mean_rate(distances):

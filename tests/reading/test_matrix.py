@@ -151,3 +151,30 @@ def test_published_matrices(shared, reference, name):
     matrix = read_matrix(path)
     assert (list(matrix.names), matrix.c) == (names, c)
     assert np.array_equal(matrix.counts, counts)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Recipient a b c\na NA 1 2\nb 3 NA 4\nc 5 6 NA\n",
+        ",a,b,c\na,,1,2\nb,3,,4\nc,5,6,\n",
+        "Recipient pop a b c\na x 0 1 2\nb x 3 0 4\nc y 5 6 0\n",
+        "#Cfactor 1\nRecipient,a,b,c,note\na,0,1,2,good\nb,3,0,4,poor\nc,5,6,0,good\n",
+    ],
+)
+def test_a_blank_diagonal_and_columns_of_words(tmp_path, text):
+    (tmp_path / "m").write_text(text)
+    matrix = read_matrix(tmp_path / "m")
+    assert matrix.names == ("a", "b", "c")
+    assert matrix.counts.tolist() == [[0, 1, 2], [3, 0, 4], [5, 6, 0]]
+
+
+def test_chunk_lengths_are_not_taken_for_counts(tmp_path):
+    shares = np.random.default_rng(1).random((6, 6)) * (1 - np.eye(6))
+    shares /= shares.sum(axis=1, keepdims=True)
+    for name, total in (("x.chunklengths.out", 300), ("renamed.txt", 938.7955)):
+        write_matrix(tmp_path / name, "abcdef", shares * total, c=0.3)
+        with pytest.raises(InputError, match="chunk lengths"):
+            read_matrix(tmp_path / name)
+    write_matrix(tmp_path / "rad.txt", "abcdef", (shares * 1618).round(3))
+    assert read_matrix(tmp_path / "rad.txt").counts.sum() == pytest.approx(6 * 1618, rel=1e-5)

@@ -5,11 +5,14 @@ import gzip
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from reading.helpers import study_of
 
 from finedeme.errors import InputError
-from finedeme.io import loci as loci_module
+from finedeme.io.formats import recognise as format_of
+from finedeme.io.head import Head
 from finedeme.io.rad import alleles as rad_alleles
-from finedeme.io.rad.layouts import read_rad, recognise
+from finedeme.io.rad import pieces
+from finedeme.io.vcf import text as vcf_text
 
 NAMES = ("007", "a-b", "Åsa_1", "x.y")
 CELLS = [
@@ -25,11 +28,19 @@ VCF_HEAD = (
 )
 
 
-def spelled(loci, numbered=" ACGT"):
-    """Each cell's distinct haplotypes, in the form of `CELLS`. Readers may number the bases."""
+def recognise(path):
+    return format_of(Head(path)).name
+
+
+def read_rad(paths, layout="rad", ploidy=None):
+    return study_of(*paths, format=layout, ploidy=ploidy).loci()
+
+
+def spelled(loci):
+    """Each cell's distinct haplotypes, in the form of `CELLS`."""
     rows = []
     for piece in loci.pieces:
-        text = piece.bases.tobytes().decode().translate(dict(enumerate(numbered)))
+        text = piece.bases.tobytes().decode()
         for locus, width, at in zip(piece.read(), piece.widths, piece.starts, strict=True):
             cells = ({text[at + h * width :][:width] for h in cell if h >= 0} for cell in locus)
             rows.append(["/".join(sorted(cell)) for cell in cells])
@@ -104,6 +115,8 @@ FORMS = {
     ),
     "pandas' index": (table(separator=",", heads=[""], leads=lambda k: [k]), "rad-matrix"),
     "a named index": (table(heads=["Marker"], leads=lambda k: [f"m{k}"]), "rad-matrix"),
+    "notes first": (table(heads=["Chr", "gene"], leads=lambda k: ["X", "opsin"]), "rad-matrix"),
+    "notes last": (table([*NAMES, "note"], [[*row, "seen twice"] for row in CELLS]), "rad-matrix"),
     "lower case": (table(cells=[[c.lower() for c in row] for row in CELLS]), "rad-matrix"),
     "CRLF": (table().replace("\n", "\r\n"), "rad-matrix"),
     "CR": (table().replace("\n", "\r"), "rad-matrix"),
@@ -113,7 +126,7 @@ FORMS = {
     "a title": ("Loci of 2024\t\t\t\n" + table(), "rad-matrix"),
     "a comment": (table() + "# end\n", "rad-matrix"),
     "gzip": (gzip.compress(table().encode()), "rad-matrix"),
-    **{f"gap {gap}": (table(gap=gap), "rad-matrix") for gap in (" ", "-/-", "N/N", "NNN", "AN/AN")},
+    **{f"gap {gap}": (table(gap=gap), "rad-matrix") for gap in (" ", "-/-", "N/N", "NNN", "NaN")},
     "stacks 2": (stacks(), "stacks"),
     "stacks 1": (stacks(head="Catalog ID"), "stacks"),
     "stacks with spaces": (stacks(separator=" "), "stacks"),
@@ -122,6 +135,10 @@ FORMS = {
     "ipyrad, edited": ("\n" + alleles().replace("\n", " \r\n\r\n").rstrip(), "alleles"),
     "pyRAD": (alleles(mark=">"), "alleles"),
     "haps.vcf": (haps_vcf(), "haps-vcf"),
+    "haps.vcf without INFO": (
+        haps_vcf().replace("snp_columns=1", ".").replace("##INFO", "##source=Stacks\n##INFO"),
+        "haps-vcf",
+    ),
 }
 
 
@@ -142,22 +159,58 @@ def test_every_form_gives_the_same_loci(save, form):
         "4\n3\nP 1 2 3\nACG\nACG\nATG\nATG\n",
         "1 rs1 100 A C 0 1 0 0\n1 rs2 200 A A 0 1 0 0\n",
         vcf([("1", 5, "A", "C", ".", "0/1 0/0 0/0 1/1")]),
-        "",
     ],
 )
 def test_other_files_are_not_taken_for_rad(save, text):
-    assert recognise(save(text)) is None
+    assert recognise(save(text)) in ("matrix", "phase", "haps", "vcf")
 
 
-@pytest.mark.parametrize("source", ['##source="Stacks v2.60"\n', "##source=ipyrad_v.0.9\n"])
+@pytest.mark.parametrize(
+    "source", ['##source="Stacks v2.60"\n', "##source=ipyrad_v.0.9\n", "##source=pyRAD.v.3\n"]
+)
 def test_a_vcf_is_rad_by_its_source(save, source):
     text = vcf([("1", 5, "A", "C", ".", "0/1 0/0 0/0 1/1")], source=source)
     assert recognise(save(text)) == "rad-vcf"
+    assert study_of(save(text), unlinked=True).model == "unlinked"
+
+
+def test_unlinked_takes_each_haplotype_for_an_allele(save):
+    study = study_of(save(haps_vcf()), unlinked=True)
+    assert study.model == "unlinked"
+    assert not study.loci().pieces[0].widths.any()
+
+
+def test_loci_have_their_places_and_haplotypes(save):
+    text = table(heads=["Chr", "BP"], leads=lambda k: ["XY"[k % 2], 10 * k + 5])
+    sites = study_of(save(text)).sites
+    assert (sites.chromosome.tolist(), sites.position.tolist()) == (list("XYXY"), [5, 15, 25, 35])
+    assert sites.alleles.tolist() == ["AC,GT", "T,C", "ACG,TTA", "A,G"]
+    assert study_of(save(stacks())).sites.id.tolist() == ["1", "2", "3", "4"]
+    sites = study_of(save(alleles().replace("|2|", "|2:chrZ:70-160|"))).sites
+    assert (sites.label(2), sites.id[2]) == ("chrZ:70", "2")
+
+
+def test_a_haplotype_with_unknown_bases_is_kept_if_only_one_can_be_meant(save):
+    row = ["ACG/ATG", "TTA", "ANG/ANG", "NCG/TNN", "NNN/ACG", "NA", "GNG/ACG", "AN/AN"]
+    names = [f"s{i}" for i in range(8)]
+    found = spelled(read_rad([save(table(names, [row, ["AA", "CC"] * 2 + ["NA"] * 4]))]))
+    assert found == [["ACG/ATG", "TTA", "", "ACG/TTA", *[""] * 4], ["AA", "CC"] * 2 + [""] * 4]
+
+
+def test_failed_records_and_calls_without_reads_are_left_out_of_loci(save):
+    records = [("1", at, "A", "C", ".", "0|1:5 0|0:0 1|1:9 0|0:2") for at in (10, 20, 30)]
+    text = vcf(records).replace("\tGT\t", "\tGT:DP\t").replace("C\t.\t.", "C\t.\tbad", 1)
+    study = study_of(save(text), format="rad")
+    assert spelled(study.loci()) == [["AA/CC", "", "CC", "AA"]]
+    assert study.left_out == ("1 record that failed FILTER", "2 calls with no reads")
+    assert study.with_samples(NAMES[::-1]).depths.tolist() == [2, 9, 0, 5]
+    kept = study_of(save(text), format="rad", keep_filtered=True, min_depth=0)
+    assert spelled(kept.loci()) == [["AAA/CCC", "AAA", "CCC", "AAA"]]
 
 
 @pytest.mark.parametrize("block", [1, 7, 100])
 def test_alignments_may_straddle_blocks(save, monkeypatch, block):
-    monkeypatch.setattr(rad_alleles, "BLOCK", block)
+    monkeypatch.setattr(rad_alleles, "CHUNK", block)
     assert spelled(read_rad([save(alleles())])) == CELLS
     with pytest.raises(InputError, match="line 25: expected a name and a sequence"):
         read_rad([save(alleles().replace("007_1    TG-NGC", "007_1"))])
@@ -176,8 +229,8 @@ def test_a_locus_that_nobody_has_is_empty(save, cell):
 
 def test_too_many_haplotypes_blank_only_their_cell(save):
     path = save(table(cells=[["A/C/G", "A", "C", "A"], *CELLS]))
-    assert spelled(loci := read_rad([path]))[0] == ["", "A", "C", "A"]
-    assert "1 of 20 cells" in loci.notes[0]
+    assert spelled(read_rad([path]))[0] == ["", "A", "C", "A"]
+    assert study_of(path).left_out[0].startswith("1 call of more haplotypes")
     assert spelled(read_rad([path], ploidy=4))[0] == ["A/C/G", "A", "C", "A"]
 
 
@@ -192,7 +245,10 @@ def test_a_locus_may_have_hundreds_of_haplotypes(save):
     assert spelled(read_rad([save(text)]))[0] == row
 
 
-def test_phased_snps_close_together_form_a_locus(save):
+@pytest.mark.parametrize("chunk", [1, 100, 10_000])
+def test_phased_snps_close_together_form_a_locus(save, monkeypatch, chunk):
+    monkeypatch.setattr(vcf_text, "CHUNK", chunk)
+    monkeypatch.setattr(vcf_text, "FEWEST_LINES", 0)
     records = [
         ("1", 10, "A", "C", ".", "0|1 0/0 0/1 0|1"),
         ("1", 1010, "A", "C", ".", "1|0 1/1 0|1 0/1"),  # the last sample's phase is unknown
@@ -201,17 +257,19 @@ def test_phased_snps_close_together_form_a_locus(save):
         ("2", 2013, "A", "C", ".", "0/1 0/0 0/0 1/1"),
     ]
     loci = read_rad([save(vcf(records))])
-    assert spelled(loci, "AC")[0] == ["AC/CA", "AC", "AA/CC", ""]
-    assert loci.pieces[0].read()[1:].tolist() == [
-        [[0, 1], [0, 0], [-1, -1], [1, 1]],
-        [[0, 1], [0, 0], [0, 1], [1, 1]],
-        [[0, 1], [0, 0], [0, 0], [1, 1]],
+    assert spelled(loci) == [
+        ["AC/CA", "AC", "AA/CC", ""],
+        ["A/C", "A", "", "C"],
+        ["A/C", "A", "A/C", "C"],
+        ["A/C", "A", "A", "C"],
     ]
 
 
 def test_files_are_joined_by_name(save):
-    backwards = table(NAMES[::-1], [row[::-1] for row in CELLS])
-    assert spelled(read_rad([save(table()), save(backwards, "more")])) == CELLS + CELLS
+    backwards = table(NAMES[::-1], [row[::-1] for row in CELLS[1:]])
+    assert spelled(read_rad([save(table()), save(backwards, "more")])) == CELLS + CELLS[1:]
+    with pytest.raises(InputError, match="more: the same loci are given twice"):
+        read_rad([save(table()), save(stacks(), "more")])
     with pytest.raises(InputError, match=r"more: .* 'x_y' where the data have 'x\.y'"):
         read_rad([save(table()), save(table().replace("x.y", "x_y"), "more")])
 
@@ -226,7 +284,7 @@ def test_files_are_joined_by_name(save):
         (table() + "AC\tAC\tAC\tA", r"line 6: the haplotype of x\.y differs in length"),
         (gzip.compress(table().encode())[:-9], "cut off"),
         (alleles().rsplit("//", 1)[0], "cut off"),
-        (alleles().replace("//      * |0|\n", ""), "line 1: a sequence is repeated"),
+        (alleles().replace("//      * |0|\n", ""), "line 1: .*is a // lost"),
         (alleles().replace("TG-NAACC", "TG-NAAC", 1), "line 1: the sequences .* differ in length"),
         ("a  ACGT\nb  ACRT\n//  |0|\n", r"line 1: 'a' does not end in _0.*\.alleles\.loci"),
         (haps_vcf(cells=[["A", "AC", "A", "A"]]), "0:0 differ in length"),
@@ -245,9 +303,9 @@ def test_no_such_file(tmp_path):
 
 @pytest.mark.parametrize("write", [table, alleles, haps_vcf])
 def test_input_past_the_limits_is_refused(save, monkeypatch, write):
-    with pytest.raises(InputError, match="--ploidy must be from 1 to 32"):
+    with pytest.raises(InputError, match="--ploidy must be at least 1 and at most 32"):
         read_rad([save(write())], ploidy=10**9)
-    monkeypatch.setattr(loci_module, "MAX_RAD_CELLS", 15)
+    monkeypatch.setattr(pieces, "MAX_RAD_CELLS", 15)
     with pytest.raises(InputError, match="limit of 15 samples x loci"):
         read_rad([save(write())])
 

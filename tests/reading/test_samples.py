@@ -156,3 +156,47 @@ def test_damage_gives_known_samples_or_an_input_error(saved, data):
         assert set(choose(saved(data), NAMES)) <= {0, 1, 2}
     with suppress(InputError):
         assert all(set(group.members) <= set(NAMES) for group in read_force(saved(data), NAMES))
+
+
+@pytest.mark.parametrize("known", [(), ("a", "b", "c", "d")])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "pop sample include\nx a 1\nx b 0\ny c 1\ny d 1\n",
+        "x a 1\nx b 0\ny c 1\ny d 1\n",
+        "a 1 x\nb 0 x\nc 1 y\nd 1 y\n",
+        "keep,latitude,id,population\n1,5.5,a,x\n0,5.5,b,x\n1,7.25,c,y\n1,7.25,d,y\n",
+    ],
+)
+def test_the_columns_of_ids_in_another_order(tmp_path, text, known):
+    (tmp_path / "ids").write_text(text)
+    found = [entry[:3] for entry in read_ids(tmp_path / "ids", known)]
+    assert found == [("a", "x", True), ("b", "x", False), ("c", "y", True), ("d", "y", True)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a a x\nb b x\nc c y\n",
+        "x a 0 0 1 -9\nx b 0 0 2 -9\ny c 0 0 1 -9\n",
+        "sample,latitude,longitude,lake\na,51,4,x\nb,51,4,x\nc,53,7,y\n",
+        "a 51.5 4.25 x\nb 51.5 4.25 x\nc 53.1 7.5 y\n",
+    ],
+)
+def test_groups_in_plink_files_and_metadata(tmp_path, text):
+    (tmp_path / "labels").write_text(text)
+    assert read_labels(tmp_path / "labels", "abc") == {"a": "x", "b": "x", "c": "y"}
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("sample,lat,lon\na,51.5,4\nb,51.5,4\nc,53.1,7\n", "'sample', 'lat', 'lon'"),
+        ("id,lat,lake,year\na,51.5,x,1999\nb,51.5,x,2001\nc,53.1,y,2001\n", "'lake', 'year'"),
+        ("a a 0 0 1 -9\nb b 0 0 2 -9\nc c 0 0 1 -9\n", "'a', 'a', '0'"),
+    ],
+)
+def test_labels_with_no_sure_column_of_groups_name_their_columns(tmp_path, text, columns):
+    (tmp_path / "labels").write_text(text)
+    with pytest.raises(InputError, match=f"which of its columns .*{columns}"):
+        read_labels(tmp_path / "labels", "abc")

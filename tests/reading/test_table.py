@@ -54,3 +54,12 @@ def test_refusals(tmp_path, monkeypatch, data, cause):
     (tmp_path / "t").write_bytes(data)
     with pytest.raises(InputError, match=cause):
         list(read_rows(tmp_path / "t"))
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+x", "-x", "@x", "'=x", '="a"'])
+def test_text_that_a_spreadsheet_would_run_gets_an_apostrophe(tmp_path, name):
+    assert table.quote(name).lstrip('"').startswith("'")
+    cells = [name, "-1.5", "'tis", "a=b"]
+    assert list(map(table.quote, cells[1:])) == cells[1:]
+    (tmp_path / "t.tsv").write_text("\t".join(map(table.quote, cells)) + "\n")
+    assert [row.cells for row in table.read_rows(tmp_path / "t.tsv")] == [cells]

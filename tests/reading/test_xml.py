@@ -116,3 +116,15 @@ def test_published_runs(shared, name, draws, k):
     tree = read_xml(f"{root}.tree.xml", names)
     merges = parse_merges(tree.newick, dict(zip(names, tree.labels[0].tolist(), strict=True)))
     assert sorted(merges.ravel()) == list(range(2 * k - 2))
+
+
+def test_the_older_programs_leave_an_ampersand_raw(tmp_path):
+    text = "<outputFile><comment>R&D</comment><Pop>(a&b,c&amp;d)(e)</Pop></outputFile>"
+    (tmp_path / "old.xml").write_text(text)
+    assert read_xml(tmp_path / "old.xml", ["e", "a&b", "c&d"]).labels.tolist() == [[1, 0, 0]]
+
+
+def test_an_underscore_survives_a_strict_reader_of_newick():
+    text = format_newick([["pop_1"], ["b"]], np.array([[0, 1]]), np.ones(3))
+    tree = dendropy.Tree.get(data=text, schema="newick")
+    assert [leaf.taxon.label for leaf in tree.leaf_nodes()] == ["pop_1", "b"]

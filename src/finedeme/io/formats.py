@@ -76,8 +76,8 @@ ANY_RAD = "rad"
 def recognise(head: Head, given: str | None = None) -> Format:
     """`given` is the value of `--format`."""
     if given not in (None, ANY_RAD, *BY_NAME):
-        known = ", ".join([*BY_NAME, ANY_RAD])
-        raise InputError(f"--format must be one of {known}, not {given!r}")
+        names = ", ".join([*BY_NAME, ANY_RAD])
+        raise InputError(f"--format must be one of {names}, not {given!r}")
     if given in BY_NAME:
         return BY_NAME[given]
     if Path(head.path).is_dir():

@@ -57,8 +57,8 @@ def recognise_inputs(items: Sequence[Input], options: PaintOptions) -> Inputs:
         path = heads[formats.index(MATRIX)].path
         raise InputError("is a matrix, so it must be the only input", path)
     if 0 < sum(kind.open is None for kind in formats) < len(items):
-        names = ", ".join(sorted({kind.name for kind in formats}))
-        raise InputError(f"RAD loci and other genotypes cannot be painted together: {names}")
+        kinds = ", ".join(sorted({kind.name for kind in formats}))
+        raise InputError(f"RAD loci and other genotypes cannot be painted together: {kinds}")
     opened = [kind.open(h, options) for kind, h in zip(formats, heads, strict=True) if kind.open]
     if formats and not opened:
         return inputs
@@ -121,7 +121,7 @@ def _read_sites(inputs: Inputs, options: PaintOptions, runtime: Runtime) -> Stud
             inputs.sources, inputs.names, spool, options.ploidy, threads, bar.update
         )
     order = put_in_order(collected)
-    left_out = collected.losses.in_words(options.min_depth)
+    left_out = collected.losses.in_words(options.min_depth, inputs.sources[0].origin)
     if repeats := len(collected.sites) - len(order.rows):
         left_out.append(f"{repeats:,} repeated record{'s' * (repeats > 1)}")
     choice = choose_model(collected, order, options.unlinked)
@@ -139,7 +139,7 @@ def _read_sites(inputs: Inputs, options: PaintOptions, runtime: Runtime) -> Stud
     study = Study(
         choice.model, choice.reason, source, tracks, inputs.panel, tuple(left_out), depths
     )
-    return study
+    return study._replace(badly_phased=choice.badly_phased)
 
 
 def _read_loci(inputs: Inputs, options: PaintOptions, runtime: Runtime) -> Study:
@@ -150,5 +150,5 @@ def _read_loci(inputs: Inputs, options: PaintOptions, runtime: Runtime) -> Study
     model, reason = "rad", f"the input is {inputs.formats[0].title}"
     if options.unlinked:
         model, reason, loci = "unlinked", "--unlinked was given", without_distances(loci)
-    left_out = tuple(losses.in_words(options.min_depth))
+    left_out = tuple(losses.in_words(options.min_depth, parts[0][0]))
     return Study(model, reason, loci, (), panel, left_out, losses.depths)

@@ -1,7 +1,7 @@
 """Reading the sites of any mix of files, once, into a spool."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import reduce
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from finedeme.data.arrays import Floats, Ints
+from finedeme.data.arrays import Bools, Floats, Ints
 from finedeme.errors import InputError
 from finedeme.io.genotypes.haplotypes import (
     MISSING,
@@ -83,7 +83,7 @@ def collect(
         columns = indices(source.names, names)
         picked = None if source.names == tuple(names) else columns
         stored, counts, losses = [], np.zeros((4, len(names)), np.int64), Losses()
-        for block in source.blocks():
+        for block in _ahead(source.blocks()) if threads > len(sources) else source.blocks():
             if stop.is_set():
                 break
             losses += block.losses or Losses()
@@ -115,15 +115,24 @@ def collect(
     )
 
 
+def _ahead(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Another thread unzips and parses each block while the one before it is stored."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = pool.submit(next, blocks, None)
+            yield block
+
+
 def _adjust(block: Block, columns: Ints | None, ploidy: int | None, source: Source) -> Block:
     """Pick the samples, and read haploids that were called as diploids."""
     calls, unphased = block.calls, block.unphased
     if calls.itemsize > 1:
         if calls.max() >= MAX_ALLELES:
-            site = block.sites[[calls.max(axis=(1, 2)).argmax()]]
+            site = block.sites.label(int(calls.max(axis=(1, 2)).argmax()))
             cause = f"is past the limit of {MAX_ALLELES} alleles"
-            raise InputError(f"the site {site.label(0)} {cause}", source.origin)
-        calls = calls.astype(np.int8)
+            raise InputError(f"the site {site} {cause}", source.origin)
+    calls = np.ascontiguousarray(calls, np.int8)
     if columns is not None:
         calls = calls.take(columns, axis=1)
         unphased = None if unphased is None else unphased.take(columns, axis=1)
@@ -158,5 +167,5 @@ def _ones(bits: Ints) -> Ints:
     return np.bitwise_count(bits).sum(axis=1, dtype=np.int64)
 
 
-def _by_sample(flags: Ints) -> Ints:
+def _by_sample(flags: Bools) -> Ints:
     return flags.view(np.uint8).sum(axis=0, dtype=np.min_scalar_type(len(flags)))

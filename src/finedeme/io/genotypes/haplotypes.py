@@ -68,7 +68,11 @@ class Losses:
     def select(self, samples: Ints) -> "Losses":
         return Losses(*(each[samples] if np.ndim(each) else each for each in vars(self).values()))
 
-    def in_words(self, min_depth: int) -> list[str]:
+    def in_words(self, min_depth: int, path: FilePath) -> list[str]:
+        """What was left out. If that is everything, it is an error."""
+        if np.any(self.shallow) and np.array_equal(self.shallow, self.measured):
+            cause = f"every call has a depth under {min_depth}. If DP is only a placeholder, give"
+            raise InputError(f"{cause} --min-depth 0", path)
         reads = "no reads" if min_depth == 1 else f"fewer than {min_depth} reads"
         counts = {
             ("record", "that failed FILTER"): self.failed,

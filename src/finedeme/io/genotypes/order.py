@@ -24,7 +24,7 @@ class Order(NamedTuple):
     """Whether each has a place on a chromosome."""
 
     def only(self, kept: Bools) -> "Order":
-        return Order(*(column[kept] for column in self))
+        return Order(self.rows[kept], self.chromosomes[kept], self.placed[kept])
 
 
 def put_in_order(collected: Collected) -> Order:
@@ -105,5 +105,5 @@ def _repeats(collected: Collected, order: Order) -> list[int]:
 
 def _given_twice(collected: Collected, row: int, where: str) -> InputError:
     name = collected.sites.chromosome[row]
-    origin = collected.sources[collected.source_of(np.array(row))].origin
+    origin = collected.sources[int(collected.source_of(np.array(row)))].origin
     return InputError(f"a stretch of chromosome {name} is given twice, {where}", origin)

@@ -122,7 +122,7 @@ class Genotypes:
 
     def _chromosome(self, rows: Ints) -> Chromosome:
         collected, sites = self.collected, self.collected.sites
-        number = collected.source_of(rows[0])
+        number = int(collected.source_of(rows[0]))
         name, source = str(sites.chromosome[rows[0]]), collected.sources[number]
         if len(rows) > MAX_SITES:
             cause = f"chromosome {name} has more than the limit of {MAX_SITES:,} sites"

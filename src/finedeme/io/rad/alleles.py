@@ -42,7 +42,7 @@ def read_alleles(head: Head, options: Reading) -> tuple[Loci, Losses]:
     from finedeme.io.rad.pieces import TOO_VARIED, Gathered
 
     faults = {
-        kernels.UNEVEN: "the sequences of this locus differ in length",
+        kernels.UNEVEN: "the sequences of this locus differ in length; is a // lost?",
         kernels.REPEATED: "a sequence is repeated in this locus; is a // lost?",
         kernels.TOO_VARIED: TOO_VARIED,
     }
@@ -63,6 +63,8 @@ def _whole_loci(path: FilePath) -> Iterator[tuple[int, Ints, Ints, Ints, Ints, I
     """The first line's number, the text, and for each line its end, label and sequence."""
     from finedeme.io.rad.kernels import split_lines
 
+    rest_ends: Ints
+    rest: Ints
     line, rest, rest_ends = 1, np.zeros(0, np.uint8), np.zeros(0, np.int64)
     for more, more_ends in read_chunks(path, CHUNK):
         text, ends = (

@@ -91,6 +91,7 @@ def _is_comment(row: Row) -> bool:
 def _surely_a_locus(row: Row) -> bool:
     """Whether the row ends in genotypes. A header might by chance, but would repeat none."""
     filled = row.filled
+    filled = filled if _NOT_TEXT.fullmatch(filled[-1]) else filled[:-1]  # a column of notes
     last = min(max(len(filled) // 3, 4), SAMPLED_CELLS)
     cells = [cell for cell in filled[-last:] if cell]
     genotypes = [cell for cell in cells if _GENOTYPE.fullmatch(cell)]

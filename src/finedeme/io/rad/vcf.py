@@ -113,11 +113,12 @@ def _loci(
     calls = np.ascontiguousarray(block.calls, np.int16)
     spelling = _spelling(block.sites, haplotypes, path)
     sizes = np.add.reduceat(spelling[-1], firsts[:-1])
-    out = kernels.Numbered.empty(len(sizes), *calls.shape[1:], int(sizes.sum()) * calls[0].size)
+    _, samples, copies = calls.shape
+    out = kernels.Numbered.empty(len(sizes), samples, copies, int(sizes.sum()) * samples * copies)
     unphased = np.ascontiguousarray(block.unphased)
     if (locus := kernels.from_records(calls, unphased, firsts, *spelling, out)) >= 0:
         raise InputError(f"{block.sites.label(firsts[locus])} has {TOO_VARIED}", path)
-    if ploidy and ploidy < calls.shape[2]:
+    if ploidy and ploidy < copies:
         out.calls[out.calls[:, :, ploidy] >= 0] = -1
     return out, block.sites[firsts[:-1]]
 

@@ -91,9 +91,9 @@ class Cells:
         spellings = sorted({allele for cell in parsed for allele in cell if allele is not None})
         places = {None: MISSING} | {allele: place for place, allele in enumerate(spellings)}
         numbers = np.full((len(parsed), max(map(len, parsed))), ABSENT, np.int32)
-        for row, cell in zip(numbers, parsed, strict=True):
-            row[: len(cell)] = [places[allele] for allele in cell]
-            if not any(cell):
+        for row, call in zip(numbers, parsed, strict=True):
+            row[: len(call)] = [places[allele] for allele in call]
+            if not any(call):
                 row[:] = MISSING
         return spellings, numbers
 

@@ -36,7 +36,8 @@ def open_genepop(head: Head, options: Reading) -> Source:
         if _POP.fullmatch(text):
             break
         loci += [name.strip() for name in re.split("[,\t]", text) if name.strip()]
-    names, cells = [], Cells(path)
+    names: list[str] = []
+    cells = Cells(path)
     for line, name, genotypes in _individuals(lines, path):
         if not names and title[0] > 1 and len(genotypes) != len(loci):  # the title is blank
             loci = [name.strip() for name in title[1].split(",") if name.strip()] + loci

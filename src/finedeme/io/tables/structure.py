@@ -6,6 +6,7 @@ The file does not say which, nor how many columns come before the loci, so both 
 import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from statistics import median_high
 
 import numpy as np
 
@@ -120,7 +121,7 @@ def _arrange(
 ) -> tuple[Ints, list[str], list[str]]:
     """Samples x loci x copies, with the names of the loci and of the samples."""
     runs = [(label, len(list(run))) for label, run in groupby(labels)]
-    copies, columns = runs[0][1], table.shape[1]
+    copies, columns = median_high(length for _, length in runs), table.shape[1]
     wordy = [
         c for c in range(min(columns, MOST_LEADING)) if not _ALLELE.fullmatch(kinds[table[0, c]])
     ]
@@ -134,11 +135,12 @@ def _arrange(
     if copies > 1:
         for label, length in runs:
             if length != copies:
-                cause = f"{label!r} has {length} rows, where {runs[0][0]!r} has {copies}"
+                cause = f"{label!r} has {length} rows, where most have {copies}"
                 raise InputError(f"{cause}: is the file cut off, or a name repeated?", path)
-        table = table.reshape(-1, copies, columns).swapaxes(1, 2)
+        table, labels = table.reshape(-1, copies, columns).swapaxes(1, 2), labels[::copies]
         while not header and leading < min(MOST_LEADING, columns - 1):
-            if not _describes(table[:, leading], kinds):
+            column = table[:, leading]  # a locus has a heterozygote or a gap
+            if (column != column[:, :1]).any() or _has_gaps(column, kinds):
                 break
             leading += 1
         leading = columns - len(header) if header else leading
@@ -150,23 +152,26 @@ def _arrange(
             columns - copies * len(header) if header else leading + (columns - leading) % copies
         )
         while not header and leading + copies <= min(MOST_LEADING, columns - 1):
-            some = table[:, leading : leading + copies]
-            if not _grouped(some[:, 0]) or (copies > 1 and (some[:, 0] == some[:, -1]).all()):
+            if not _describe(table[:, leading : leading + copies], kinds):
                 break
             leading += copies
     if not 0 <= leading <= min(MOST_LEADING + copies, columns - 1):
         cause = f"{len(header):,} loci are named, which does not fit rows of {columns + 1:,} cells"
         raise InputError(cause, path)
-    table = table[:, leading:].reshape(len(runs), -1, copies)
-    return table, header or [""] * table.shape[1], [label for label, _ in runs]
+    table = table[:, leading:].reshape(len(labels), -1, copies)
+    return table, header or [""] * table.shape[1], labels
 
 
-def _describes(column: Ints, kinds: list[str]) -> bool:
-    """Whether a column of samples x copies is about the samples: no heterozygote, and no gap."""
-    gaps = any(kinds[kind].startswith("-") for kind in np.unique(column))
-    return bool((column == column[:, :1]).all()) and not gaps
+def _has_gaps(cells: Ints, kinds: list[str]) -> bool:
+    return any(kinds[kind].startswith("-") for kind in np.unique(cells))
 
 
-def _grouped(column: Ints) -> bool:
-    """Whether each value comes in one run, as populations do."""
-    return np.count_nonzero(np.diff(column)) + 1 == len(np.unique(column))
+def _describe(columns: Ints, kinds: list[str]) -> bool:
+    """Whether columns are about the samples: each is flags, or has its values in runs."""
+
+    def is_no_locus(column: Ints) -> bool:
+        values = {kinds[kind] for kind in np.unique(column)}
+        return np.count_nonzero(np.diff(column)) + 1 == len(values) or values == {"0", "1"}
+
+    homozygous = columns.shape[1] > 1 and (columns == columns[:, :1]).all()
+    return all(map(is_no_locus, columns.T)) and not homozygous and not _has_gaps(columns, kinds)

@@ -134,7 +134,7 @@ def read_ids(path: FilePath, known: Collection[str] = ()) -> list[Id]:
 def _in_ids_order(rows: list[Row], known: Collection[str]) -> list[Row]:
     """The columns as name, population and flag, where a header or the names show another order."""
     width = max(len(row.cells) for row in rows[len(rows) // 2 :])
-    start = next(index for index, row in enumerate(rows) if len(row.cells) >= width)
+    start = next(index for index, row in enumerate(rows) if len(row.cells) == width)
     top = rows[start].cells
     if width < 2 or not top[0]:
         return rows
@@ -145,8 +145,9 @@ def _in_ids_order(rows: list[Row], known: Collection[str]) -> list[Row]:
         return [c for c, cell in enumerate(top[:width]) if _is_heading(cell, pattern)]
 
     matches = [sum(cell in known for cell in column) for column in columns]
-    distinct = [c for c, column in enumerate(columns) if len(set(column)) == len(column)]
-    name = int(np.argmax(matches)) if any(matches) else [*headed(_NAME_HEADING), *distinct, 0][0]
+    distinct = [c for c, column in enumerate(columns) if 4 * len(set(column)) > 3 * len(column)]
+    titled = [column for column in headed(_NAME_HEADING) if column in distinct]
+    name = int(np.argmax(matches)) if any(matches) else [*titled, *distinct, 0][0]
     others = [column for column in range(width) if column != name]
     flags = [c for c in others if all(_flag(cell) is not None for cell in columns[c] if cell)]
     swapped = 1 in headed(_FLAG_HEADING) or (width == 3 and flags == [1])
@@ -378,6 +379,3 @@ def _members(text: str, known: set[str]) -> list[str]:
 def population_id(number: int) -> str:
     """What every output calls a population."""
     return f"P{number + 1}"
-
-
-_table = sample_rows

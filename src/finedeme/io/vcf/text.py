@@ -60,9 +60,9 @@ def _parse(
         cause = _explain(fault, [cell.decode(errors="replace") for cell in cells], value, header)
         raise InputError(cause, header.path, line + at)
     n = found[tokens.KEPT]
-    cells = words[: found[tokens.WORDS]].tobytes().decode(errors="replace").split("\t")[:-1]
+    texts = words[: found[tokens.WORDS]].tobytes().decode(errors="replace").split("\t")[:-1]
     return Records(
-        Sites.of(cells[0::3], positions[:n], cells[1::3], cells[2::3]),
+        Sites.of(texts[0::3], positions[:n], texts[1::3], texts[2::3]),
         calls[:n].reshape(n, samples, copies)[..., : max(found[tokens.COPIES], 1)],
         unphased[:n].view(bool) if unphased[:n].any() else None,
         depths[:n] - 1 if found[tokens.WITH_DEPTHS] else None,
