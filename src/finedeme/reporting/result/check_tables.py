@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from finedeme.analysis import inflation
-from finedeme.clustering.convergence import LEAST_ESS, MOST_GAP, MOST_RHAT, assess
+from finedeme.clustering.convergence import LEAST_ESS, MOST_GAP, MOST_RHAT, rhat_by_chain
 from finedeme.data.arrays import Array
 from finedeme.quality.technical import MEASURES
 from finedeme.reporting.frame import listed
@@ -77,8 +77,7 @@ def _note(faults: list[str]) -> str:
 
 
 def _chains(findings: Findings) -> Table:
-    draws, k = findings.clustering.draws, findings.traces["k"]
-    heights = draws.log_posterior
+    heights, k = findings.clustering.draws.log_posterior, findings.traces["k"]
     return Table.of_columns(
         {
             ("chain", "d"): range(1, len(k) + 1),
@@ -86,10 +85,7 @@ def _chains(findings: Findings) -> Table:
             ("mean K", ".2f"): k.mean(axis=1),
             ("mean log posterior", ",.1f"): heights.mean(axis=1),
             ("best log posterior", ",.1f"): heights.max(axis=1),
-            ("split R-hat", "#.4g"): [
-                assess(draws._make(each[[c]] for each in draws)).rhat["log_posterior"]
-                for c in range(len(k))
-            ],
+            ("split R-hat", "#.4g"): rhat_by_chain(heights),
         }
     )
 
