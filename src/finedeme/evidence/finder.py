@@ -1,29 +1,17 @@
 """Finding the populations: divide from the top, rejoin neighbours, and set small groups apart."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from finedeme.clustering.result import Clustering
 from finedeme.data.arrays import Ints
-from finedeme.data.coancestry import Coancestry
-from finedeme.data.evidence import Fork
-from finedeme.evidence import forks, neighbours
-from finedeme.evidence.alleles import Alleles
 from finedeme.evidence.division import Divider, Problem
-from finedeme.evidence.groups import union
 from finedeme.evidence.nesting import Nesting, as_parts
-from finedeme.evidence.placement import Space
 from finedeme.evidence.shuffle import SMALLEST
-from finedeme.evidence.small import Apart, Host
 from finedeme.io.loci import indices
-
-NEIGHBOURS = 2
-"""Of each group, that it is tested against. A stretch of a cline has two."""
-_FIRST_LOOK = 100  # from each of two groups, which is nearly always enough to tell them apart
 
 Sample = Callable[[int, Problem], Clustering]
 """Draws partitions of a group, given its number."""
@@ -36,31 +24,16 @@ class Tested(NamedTuple):
     basis: str = "pairs"
 
 
-class Comparison(NamedTuple):
-    distinct: bool
-    p_value: float
-    linkage: float = 1.0
-    small: Apart | None = None
-
-
 class Finder:
-    def __init__(
-        self, coancestry: Coancestry, divider: Divider, nesting: Nesting, alleles: Alleles | None
-    ) -> None:
-        self.coancestry, self.divider, self.nesting = coancestry, divider, nesting
-        self.tester, self.alleles = divider.tester, alleles
-        self.continents: list[int] = []
+    def __init__(self, divider: Divider, nesting: Nesting, continents: list[int]) -> None:
+        self.divider, self.nesting, self.continents = divider, nesting, continents
+        self.tester, self.comparer = divider.tester, divider.comparer
         self.tested: list[Tested] = []
-        self._compared: dict[tuple[bytes, bytes], Comparison] = {}
 
     @property
     def groups(self) -> dict[int, Ints]:
         """Those that may be divided or joined."""
         return {n: group for n, group in self.nesting.groups.items() if n not in self.continents}
-
-    @cached_property
-    def _cliques(self) -> list[Ints]:
-        return neighbours.cliques(self.coancestry, union(*self.groups.values()))
 
     def divide(self, sample: Sample, start: Ints | None) -> None:
         waiting = deque(self.groups)
@@ -79,83 +52,47 @@ class Finder:
         self.tested.append(Tested(members, verdict.p_value, problem.matrix.c, verdict.view.basis))
         return split(self.nesting, number, problem, found, least)
 
-    def _host(self, members: Ints, *numbers: int) -> Host:
-        others = self.nesting.others(*numbers)
-        return Host(self.tester, self.alleles, members, others, self._cliques)
-
-    def compare(self, first: int, second: int) -> Comparison:
-        few, many = sorted(
-            (self.nesting.groups[n] for n in (first, second)), key=lambda g: (len(g), g[0])
-        )
-        if (key := (few.tobytes(), many.tobytes())) not in self._compared:
-            self._compared[key] = self._compare(few, many, first, second)
-        return self._compared[key]
-
-    def _compare(self, few: Ints, many: Ints, *numbers: int) -> Comparison:
-        both = union(few, many)
-        level = self.tester.level(len(both))
-        if len(few) < SMALLEST:
-            host = self._host(both, *numbers)
-            each = (host.apart(group) for group in (few, many) if len(group) < SMALLEST)
-            apart = min(each, key=lambda one: one.p_value)
-            return Comparison(apart.p_value <= level, apart.p_value, small=apart)
-        some = union(*(self.tester.some(group, _FIRST_LOOK) for group in (few, many)))
-        verdict = self.tester.test(some, self.nesting.others(*numbers), level)
-        if not verdict.mixed and len(some) < len(both):
-            verdict = self.tester.test(both, self.nesting.others(*numbers), level)
-        return Comparison(verdict.mixed, verdict.p_value, verdict.view.linkage)
-
-    def neighbouring(self) -> list[tuple[int, int]]:
-        """Each large group with its nearest large ones and each small with its nearest, closest first."""
-        groups = self.groups
-        numbers, apart = list(groups), neighbours.distances(self.coancestry, groups)
-        large = np.array([len(group) >= SMALLEST for group in groups.values()])
-        pairs = set()
-        for a, order in enumerate(np.argsort(apart, axis=1, kind="stable")[:, :-1]):
-            nearest = order[large[order]][:NEIGHBOURS] if large[a] else order[:1]
-            pairs |= {(min(a, b), max(a, b)) for b in nearest.tolist()}
-        return [(numbers[a], numbers[b]) for a, b in sorted(pairs, key=lambda p: (apart[p], p))]
-
     def rejoin(self) -> None:
-        """An early division can cut a population in two."""
-        while same := next((p for p in self.neighbouring() if not self.compare(*p).distinct), None):
-            p_value = self.compare(*same).p_value
-            self.tested.append(Tested(self.nesting.groups[self.nesting.join(same)], p_value))
+        groups = self.groups
+        for *pair, p_value in self.comparer.rejoin(
+            [*groups.values()], self.nesting.others(*groups)
+        ):
+            number_of = {group[0]: number for number, group in self.groups.items()}
+            joined = self.nesting.join([number_of[group[0]] for group in pair])
+            self.tested.append(Tested(self.nesting.groups[joined], p_value))
 
     def set_apart_small(self) -> None:
         """Each group that goes leaves a purer standard for the others, so go on until none does."""
-        tried: set[bytes] = set()
-        while fresh := [n for n, group in self.groups.items() if group.tobytes() not in tried]:
-            number, members = fresh[0], self.nesting.groups[fresh[0]]
-            tried.add(members.tobytes())
-            for few, apart in self._small_in(number, members):
-                self.tested.append(Tested(few, apart.p_value, basis="small"))
-                self.nesting.lift(few, self._relatives(few))
-                tried.add(few.tobytes())
+        tried: set[int] = set()
+        while fresh := [
+            n for n, group in self.groups.items() if self.tester.key(group) not in tried
+        ]:
+            tried.add(self.tester.key(self.nesting.groups[fresh[0]]))
+            for small in self._small_in(fresh[0]):
+                self.tested.append(small)
+                self.nesting.lift(small.members, self._relatives(small.members))
+                tried.add(self.tester.key(small.members))
 
-    def _small_in(self, number: int, members: Ints) -> list[tuple[Ints, Apart]]:
+    def _small_in(self, number: int) -> list[Tested]:
         """A clique is judged here if its first member is here, though it may reach elsewhere."""
-        host, found = self._host(members, number), list[tuple[Ints, Apart]]()
-        taken = np.zeros(len(self.coancestry.names), bool)
-        cliques = [few for few in self._cliques if few[0] in members]
-        for few in [*cliques, *host.outliers()]:
-            cut = (np.isin(unit, few) for unit in self.nesting.units)
-            if (
-                taken[few].any()
-                or np.isin(members, few).all()
-                or any(0 < c.mean() < 1 for c in cut)
-            ):
+        members, others = self.nesting.groups[number], self.nesting.others(number)
+        host, found = self.comparer.host(members, others), list[Tested]()
+        taken = np.zeros(len(self.divider.names), bool)
+        inside = set(members.tolist())
+        for few in [*(few for few in self.comparer.cliques if few[0] in inside), *host.outliers()]:
+            cuts = any(0 < np.isin(unit, few).mean() < 1 for unit in self.nesting.units)
+            if cuts or taken[few].any() or inside.issubset(few):
                 continue
             wider = np.union1d(members, few)
-            apart = (host if len(wider) == len(members) else self._host(wider, number)).apart(few)
-            if apart.p_value <= host.level:
-                found.append((few, apart))
+            judge = host if len(wider) == len(members) else self.comparer.host(wider, others)
+            if (p_value := judge.apart(few).p_value) <= host.level:
+                found.append(Tested(few, p_value, basis="small"))
                 taken[few] = True
         return found
 
     def _relatives(self, members: Ints) -> Ints:
         """Those held out whose closest clustered relative is one of the members."""
-        names, quality = self.coancestry.names, self.coancestry.quality
+        names, quality = self.divider.names, self.comparer.coancestry.quality
         held = set(names).intersection(quality.held_out)
         held -= {names[i] for group in self.nesting.groups.values() for i in group}
         closest = {
@@ -174,23 +111,13 @@ class Finder:
             groups = {n: g for n, g in self.groups.items() if self.divider.units(g) > 1}
             number = min(groups, key=lambda n: (known.get(groups[n].tobytes(), 1), -len(groups[n])))
             members = groups[number]
-            units = self.divider.units(self.tester.some(members))
-            if units <= max(wanted + 1, 3):  # too few to choose among
+            if self.divider.units(self.tester.some(members)) <= max(wanted + 1, 3):  # no choice
                 unit = next((u for u in self.nesting.units if members[0] in u), members[:1])
                 self.nesting.lift(unit, self._relatives(unit))
                 continue
             level = self.tester.level(len(members))
             verdict = self.tester.test(members, self.nesting.others(number), level)
-            problem = self.divider.into(wanted + 1, verdict)
-            self._split(number, problem, sample, 1)
-
-    def fork(self, first: int, second: int) -> Fork:
-        found = self.compare(first, second)
-        if found.small is not None:
-            return forks.fork(found.p_value, found.small.by_block)
-        parts = [self.nesting.groups[number] for number in (first, second)]
-        others = [group for group in self.nesting.others(first, second) if len(group) >= SMALLEST]
-        return forks.between(Space(self.tester, parts, others), found.p_value, found.linkage)
+            self._split(number, self.divider.into(wanted + 1, verdict), sample, 1)
 
 
 def split(
@@ -201,4 +128,4 @@ def split(
     if found is not None:
         labels = found.labels if np.bincount(found.labels).min() >= least else labels
         drawn = as_parts(found.draws.labels, labels)
-    return nesting.split(number, problem.tested, labels, drawn, problem.verdict.references)
+    return nesting.split(number, problem.sampled, labels, drawn, problem.verdict.references)

@@ -7,9 +7,9 @@ import numpy as np
 
 from finedeme.data.arrays import Floats, Ints
 from finedeme.execution.jit import kernel, vector_kernel
+from finedeme.io.genotypes.haplotypes import MISSING
 
 MOST_COPIES = 15
-MISSING = -1
 
 
 @kernel

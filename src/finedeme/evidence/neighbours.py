@@ -1,6 +1,6 @@
 """Which groups and samples are close, by the painted matrix. This proposes; the tests decide."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +10,8 @@ from finedeme.data.arrays import Floats, Ints
 from finedeme.data.coancestry import Coancestry
 from finedeme.evidence.shuffle import SMALLEST
 
+NEIGHBOURS = 2
+"""Of each group, that it is tested against. A stretch of a cline has two."""
 _STRIP = 256
 
 
@@ -17,10 +19,10 @@ def _painted(coancestry: Coancestry) -> Floats:
     return coancestry.counts if coancestry.lengths is None else coancestry.lengths
 
 
-def distances(coancestry: Coancestry, groups: Mapping[int, Ints]) -> Floats:
+def distances(coancestry: Coancestry, groups: Sequence[Ints]) -> Floats:
     """Between the groups, in their order: near 0 within a population, and infinite to oneself."""
-    painted, sizes = _painted(coancestry), np.array([len(group) for group in groups.values()])
-    entries = np.ones(sizes.sum(), painted.dtype), np.concatenate(list(groups.values()))
+    painted, sizes = _painted(coancestry), np.array([len(group) for group in groups])
+    entries = np.ones(sizes.sum(), painted.dtype), np.concatenate(groups)
     indicator = sparse.csr_array(
         (*entries, np.append(0, sizes.cumsum())), (len(sizes), len(painted))
     )
@@ -36,6 +38,17 @@ def distances(coancestry: Coancestry, groups: Mapping[int, Ints]) -> Floats:
         apart = own + own[:, None] - means - means.T
     np.fill_diagonal(apart, np.inf)
     return np.asarray(apart)
+
+
+def pairs(coancestry: Coancestry, groups: Sequence[Ints]) -> list[tuple[int, int]]:
+    """Large groups with their nearest large ones, and small with their nearest; closest first."""
+    apart = distances(coancestry, groups)
+    large = np.array([len(group) >= SMALLEST for group in groups])
+    found = set()
+    for a, order in enumerate(np.argsort(apart, axis=1, kind="stable")[:, :-1]):
+        nearest = order[large[order]][:NEIGHBOURS] if large[a] else order[:1]
+        found |= {(min(a, b), max(a, b)) for b in nearest.tolist()}
+    return sorted(found, key=lambda pair: (apart[pair], pair))
 
 
 def cliques(coancestry: Coancestry, samples: Ints) -> list[Ints]:

@@ -3,11 +3,9 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from finedeme.clustering import fit
 from finedeme.clustering.checks import check, check_sampling
@@ -18,13 +16,14 @@ from finedeme.data.arrays import Ints
 from finedeme.data.coancestry import Coancestry
 from finedeme.data.evidence import Evidence, Group
 from finedeme.errors import InputError
-from finedeme.evidence import forks, neighbours
 from finedeme.evidence.alleles import Alleles
 from finedeme.evidence.division import Divider, Problem
 from finedeme.evidence.finder import Finder, split
+from finedeme.evidence.forks import Forks
 from finedeme.evidence.groups import LEVEL, Tester
 from finedeme.evidence.likeness import FromDonors, Likeness, Painted
 from finedeme.evidence.nesting import Nesting
+from finedeme.evidence.rejoining import Comparer
 from finedeme.execution.runtime import Runtime
 from finedeme.io.loci import indices
 from finedeme.io.study import Study
@@ -69,8 +68,8 @@ def cluster(
                 problem.matrix,
                 problem.model,
                 replace(sampling, max_time=left, start=problem.labels),
-                seed=int(finder.tester.rng(problem.tested).integers(2**31)),
-                runtime=runtime.within(f"group-{finder.tester.key(problem.tested)}"),
+                seed=int(finder.tester.rng(problem.sampled).integers(2**31)),
+                runtime=runtime.within(f"group-{finder.tester.key(problem.sampled)}"),
                 provisional=show if provisional else None,
             )
         )
@@ -128,15 +127,15 @@ def _finder(
     nesting = Nesting(
         tester, [np.sort(indices(names, unit.members)) for unit in units], {0: members}
     )
-    finder = Finder(
-        coancestry, Divider(tester, names, replace(model, forced=units)), nesting, alleles
+    continents = [
+        nesting.lift(np.sort(indices(names, group.members)), members[:0])
+        for group in model.forced
+        if group.continent
+    ]
+    comparer = Comparer(coancestry, tester, alleles, nesting.groups[0])
+    return Finder(
+        Divider(tester, comparer, names, replace(model, forced=units)), nesting, continents
     )
-    for group in model.forced:
-        if group.continent:
-            finder.continents.append(
-                nesting.lift(np.sort(indices(names, group.members)), members[:0])
-            )
-    return finder
 
 
 class _Whole:
@@ -222,41 +221,13 @@ def _keep_every_population(numbers: Ints, drawn: Ints) -> None:
 
 
 def _evidence(finder: Finder, result: Clustering, summary: str) -> Evidence:
-    labels, groups = result.labels, finder.nesting.groups
-    number_of = {int(labels[members[0]]): number for number, members in groups.items()}
-    numbers = [number_of[label] for label in range(result.k)]
-    apart = neighbours.distances(finder.coancestry, {number: groups[number] for number in numbers})
-    under, closest = [[label] for label in range(result.k)], []
-    for left, right in result.tree.merges:
-        a, b = min(product(under[left], under[right]), key=lambda pair: apart[pair])
-        closest.append((numbers[a], numbers[b]))
-        under.append(under[left] + under[right])
-    pairs = dict.fromkeys(tuple(sorted(pair)) for pair in closest + finder.neighbouring())
-    found = {pair: finder.fork(*pair) for pair in pairs}
-
-    linked = np.zeros((result.k, result.k), bool)
-    for (first, second), fork in found.items():
-        linked[numbers.index(first), numbers.index(second)] = fork.gradient
-    cline_of, positions = (
-        connected_components(linked, directed=False)[1],
-        np.full(len(labels), np.nan),
-    )
-    gradients = []
-    for cline in np.flatnonzero(np.bincount(cline_of) > 1):
-        own, samples = np.flatnonzero(cline_of == cline), np.flatnonzero(cline_of[labels] == cline)
-        positions[samples] = forks.along(finder.tester, [groups[numbers[a]] for a in own], samples)
-        gradients.append(tuple(sorted(own.tolist(), key=lambda a: positions[labels == a].mean())))
-
-    tested = (
+    labels = result.labels
+    populations = sorted(finder.nesting.groups.values(), key=lambda members: labels[members[0]])
+    forks = Forks(finder.comparer, populations, result.tree)
+    gradients, positions = forks.gradients(labels)
+    groups = tuple(
         Group(tuple(np.unique(labels[one.members]).tolist()), len(one.members), *one[1:])
         for one in finder.tested
     )
-    return Evidence(
-        finder.tester.likeness.blocks,
-        tuple(found[tuple(sorted(pair))] for pair in closest),
-        tuple(tested),
-        tuple(gradients),
-        LEVEL,
-        summary,
-        positions,
-    )
+    blocks = finder.tester.likeness.blocks
+    return Evidence(blocks, forks.of_tree(), groups, gradients, LEVEL, summary, positions)

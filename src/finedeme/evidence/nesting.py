@@ -56,7 +56,12 @@ class Nesting:
         return [members for number, members in self.groups.items() if number not in numbers]
 
     def split(
-        self, group: int, sampled: Ints, labels: Ints, drawn: Ints | None, references: Sequence[Ints]
+        self,
+        group: int,
+        sampled: Ints,
+        labels: Ints,
+        drawn: Ints | None,
+        references: Sequence[Ints],
     ) -> list[int]:
         """Divide a group as its `sampled` members are, placing the rest. Returns the new groups."""
         members, k = self.groups[group], int(labels.max()) + 1

@@ -1,0 +1,69 @@
+"""Whether two neighbouring groups differ. An early division can cut a population in two."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from finedeme.data.arrays import Ints
+from finedeme.data.coancestry import Coancestry
+from finedeme.evidence import neighbours
+from finedeme.evidence.alleles import Alleles
+from finedeme.evidence.groups import Tester, union
+from finedeme.evidence.shuffle import SMALLEST
+from finedeme.evidence.small import Apart, Host
+
+_FIRST_LOOK = 100  # from each of two groups, which is nearly always enough to tell them apart
+
+
+class Comparison(NamedTuple):
+    distinct: bool
+    p_value: float
+    linkage: float = 1.0
+    small: Apart | None = None
+
+
+class Comparer:
+    def __init__(
+        self, coancestry: Coancestry, tester: Tester, alleles: Alleles | None, members: Ints
+    ) -> None:
+        self.coancestry, self.tester, self.alleles = coancestry, tester, alleles
+        self.cliques = neighbours.cliques(coancestry, members)
+        self._known: dict[tuple[int, int], Comparison] = {}
+
+    def host(self, members: Ints, others: Sequence[Ints]) -> Host:
+        return Host(self.tester, self.alleles, members, others, self.cliques)
+
+    def compare(self, groups: Sequence[Ints], a: int, b: int) -> Comparison:
+        """Groups `a` and `b`, with the rest as the outside."""
+        few, many = sorted((groups[a], groups[b]), key=self.tester.key)
+        if (key := (self.tester.key(few), self.tester.key(many))) not in self._known:
+            others = [group for number, group in enumerate(groups) if number not in (a, b)]
+            self._known[key] = self._compare(few, many, others)
+        return self._known[key]
+
+    def _compare(self, few: Ints, many: Ints, others: Sequence[Ints]) -> Comparison:
+        both = union(few, many)
+        level = self.tester.level(len(both))
+        if len(few) < SMALLEST:
+            host = self.host(both, others)
+            each = (host.apart(group) for group in (few, many) if len(group) < SMALLEST)
+            apart = min(each, key=lambda one: one.p_value)
+            return Comparison(apart.p_value <= level, apart.p_value, small=apart)
+        some = union(*(self.tester.some(group, _FIRST_LOOK) for group in (few, many)))
+        verdict = self.tester.test(some, others, level)
+        if not verdict.mixed and len(some) < len(both):
+            verdict = self.tester.test(both, others, level)
+        return Comparison(verdict.mixed, verdict.p_value, verdict.view.linkage)
+
+    def rejoin(
+        self, groups: Sequence[Ints], others: Sequence[Ints]
+    ) -> Iterator[tuple[Ints, Ints, float]]:
+        """Pairs that pass for one population, closest first, each taken as joined from then on."""
+        groups = list(groups)
+        while True:
+            for a, b in neighbours.pairs(self.coancestry, groups):
+                if not (found := self.compare([*groups, *others], a, b)).distinct:
+                    yield groups[a], groups[b], found.p_value
+                    groups[a] = union(groups[a], groups.pop(b))
+                    break
+            else:
+                return
