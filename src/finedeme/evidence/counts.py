@@ -9,42 +9,29 @@ from scipy.special import softmax
 
 from finedeme.clustering.checks import c_of
 from finedeme.clustering.model import Model
-from finedeme.clustering.search import best_partition
-from finedeme.data.arrays import Floats, Ints
+from finedeme.data.arrays import Ints
 from finedeme.data.coancestry import Coancestry
 from finedeme.evidence.groups import Verdict
-from finedeme.evidence.shuffle import SMALLEST, Pairs
+from finedeme.evidence.shuffle import Pairs
 
 MEAN_COUNT = 2500.0
 """Cells become counts with this mean and, if shuffled, this variance: then they are as good as
 normal, and differ by the 2% that the model's priors expect."""
 DOUBT = 1e-4
 """Samples that cross between two parts in an average draw, below which none would in any."""
-_SHUFFLES, _STEP = 2, 1.2
 
 
-def calibrated(verdict: Verdict, names: tuple[str, ...], seed: int) -> Coancestry:
-    """The group's counts, at the least c for which the posterior leaves shuffled counts whole."""
+def as_counts(verdict: Verdict, names: tuple[str, ...]) -> Coancestry:
     view = verdict.view
-    nulls = [view.shuffled() for _ in range(_SHUFFLES)]
-    variance = float(np.var(nulls)) or 1.0
-
-    def counts(total: Floats, c: float) -> Coancestry:
-        cells = view.tamed(total).astype(float) * np.sqrt(MEAN_COUNT / variance)
-        if isinstance(view, Pairs):
-            np.fill_diagonal(cells, -MEAN_COUNT)
-            return Coancestry(names, np.maximum(MEAN_COUNT + cells, 0), c)
-        # With its mirror image beside each feature, every row has one total. That doubles c.
-        cells = np.maximum(MEAN_COUNT + np.hstack([cells, -cells]), 0)
-        return Coancestry(names, cells, 2 * c, tuple(map(str, range(cells.shape[1]))))
-
+    variance = float(view.shuffled().var()) or 1.0
+    cells = view.tamed(view.total).astype(float) * np.sqrt(MEAN_COUNT / variance)
     c = verdict.c / variance or 1.0
-    for null in nulls:
-        while (
-            np.bincount(best_partition(counts(null, c), Model(), seed=seed)) >= SMALLEST
-        ).sum() > 1:
-            c *= _STEP
-    return counts(view.total, c)
+    if isinstance(view, Pairs):
+        np.fill_diagonal(cells, -MEAN_COUNT)
+        return Coancestry(names, np.maximum(MEAN_COUNT + cells, 0), c)
+    # With its mirror image beside each feature, every row has one total. That doubles c.
+    cells = np.maximum(MEAN_COUNT + np.hstack([cells, -cells]), 0)
+    return Coancestry(names, cells, 2 * c, tuple(map(str, range(cells.shape[1]))))
 
 
 def among(matrix: Coancestry, rows: Ints) -> Coancestry:

@@ -50,10 +50,10 @@ class Divider:
 
     def _matrix(self, verdict: Verdict) -> Coancestry:
         names = tuple(self.names[i] for i in verdict.tested)
-        return counts.calibrated(verdict, names, self.tester.seed)
+        return counts.as_counts(verdict, names)
 
     def _search(self, matrix: Coancestry, k: int | None, start: Ints | None = None) -> Ints:
-        return best_partition(matrix, self._model(matrix, k), seed=self.tester.seed)
+        return best_partition(matrix, self._model(matrix, k), seed=self.tester.seed, start=start)
 
     def into(self, k: int, verdict: Verdict) -> Problem:
         """Into exactly `k` parts of any size, whatever the evidence."""
@@ -93,18 +93,22 @@ class Divider:
             kept = np.flatnonzero(np.bincount(labels)[labels] >= SMALLEST)
             sampled, matrix = sampled[kept], counts.among(matrix, kept)
             labels = np.unique(labels[kept], return_inverse=True)[1]
-            # Parts that trade members are left together, to be divided at a c of their own.
-            if certain := bool((sides := counts.certain_sides(matrix, labels)).any()):
-                labels = sides
             k = int(labels.max()) + 1
-            if certain or k == 2:
-                break
-            parts = [sampled[labels == part] for part in range(k)]
-            fewer = max(2, k - len(list(self.comparer.rejoin(parts, others))))
+            # Parts that trade members are left together, to be divided at a c of their own.
+            sides = counts.certain_sides(matrix, labels)
+            if sides.any() and self._distinct(sampled, sides, others) > sides.max():
+                return Problem(sampled, matrix, self._model(matrix, None), sides, verdict, True)
+            fewer = max(2, self._distinct(sampled, labels, others))
             if fewer == k or _large(again := self._search(matrix, fewer)) < 2:
-                break
+                return Problem(sampled, matrix, self._model(matrix, k), labels, verdict)
             labels = again
-        return Problem(sampled, matrix, self._model(matrix, k), labels, verdict, certain)
+
+    def _distinct(self, sampled: Ints, labels: Ints, others: Sequence[Ints]) -> int:
+        """How many of the parts are left once those that pass for one are rejoined."""
+        parts = [sampled[labels == part] for part in range(labels.max() + 1)]
+        if len(parts) == 2:  # their union is the group, which has failed the test
+            return 2
+        return len(parts) - len(list(self.comparer.rejoin(parts, others)))
 
 
 def _large(labels: Ints) -> int:

@@ -22,7 +22,7 @@ class Forks:
 
     def __init__(self, comparer: Comparer, populations: Sequence[Ints], tree: Tree) -> None:
         self.comparer, self.populations = comparer, populations
-        apart = neighbours.distances(comparer.coancestry, populations)
+        self._apart = apart = neighbours.distances(comparer.coancestry, populations)
         under, self._closest = [[a] for a in range(tree.k)], []
         for left, right in tree.merges:
             a, b = min(product(under[left], under[right]), key=lambda pair: apart[pair])
@@ -38,6 +38,10 @@ class Forks:
 
     def _measure(self, a: int, b: int) -> Fork:
         found = self.comparer.compare(self.populations, a, b)
+        if found.small is not None and not found.distinct:
+            # Two small groups can be too few to compare. Each stands apart from its own nearest.
+            few = min((a, b), key=lambda n: len(self.populations[n]))
+            found = self.comparer.compare(self.populations, few, int(self._apart[few].argmin()))
         if found.small is not None:
             return _fork(found.p_value, found.small.by_block)
         others = (group for n, group in enumerate(self.populations) if n not in (a, b))

@@ -7,7 +7,6 @@ import numpy as np
 
 from finedeme.data.arrays import Floats, Ints
 from finedeme.execution.jit import kernel, vector_kernel
-from finedeme.io.genotypes.haplotypes import MISSING
 
 MOST_COPIES = 15
 
@@ -73,13 +72,10 @@ def count_alleles(calls: Ints, loci: Ints, alleles: Ints, counts: Ints) -> None:
     for column in range(len(loci)):
         locus, allele = calls[loci[column]], alleles[column]
         for sample in range(len(locus)):
-            count = known = missing = 0
+            count = 0
             for copy in range(min(locus.shape[1], MOST_COPIES)):
-                count += locus[sample, copy] == allele
-                known += locus[sample, copy] >= 0
-                missing += locus[sample, copy] == MISSING
-            repeats = 1 + missing * (known == 1)  # RAD tables write a homozygote once
-            counts[column, sample] = (16 * known + count) * repeats
+                count += 16 * (locus[sample, copy] >= 0) + (locus[sample, copy] == allele)
+            counts[column, sample] = count
 
 
 @vector_kernel

@@ -9,6 +9,7 @@ import numpy as np
 
 from finedeme.clustering import fit
 from finedeme.clustering.checks import check, check_sampling
+from finedeme.clustering.convergence import disputes
 from finedeme.clustering.model import Model, Sampling
 from finedeme.clustering.posterior import Partition
 from finedeme.clustering.result import Clustering, Draws, renumber
@@ -184,6 +185,8 @@ class _Whole:
             values = partition.log_posterior(found.f, found.delta), found.f, found.delta
             found = replace(found, draws=Draws(found.draws.labels, *(heights + v for v in values)))
         diagnostics = self._diagnostics(runs, interrupted)
+        if diagnostics["stopped"] != "agreed":
+            diagnostics |= disputes(found.draws, found.labels, found.names)
         return replace(found, converged=diagnostics["stopped"] == "agreed", diagnostics=diagnostics)
 
     def _diagnostics(self, runs: list[Clustering], interrupted: bool) -> dict[str, Any]:
@@ -199,14 +202,14 @@ class _Whole:
             }
 
         best = "independent" if self.sampling.chains > 1 else "one-chain"
-        agreements = [best, *(one.get("agreement", best) for one in each), *["none"] * interrupted]
+        agreements = [best, *(one["agreement"] for one in each), *["none"] * interrupted]
         return {
             "rhat": worst("rhat", max),
             "ess": worst("ess", min),
             "coincidence_gap": max((one["coincidence_gap"] or 0.0 for one in each), default=0.0),
             "agreement": min(agreements, key=_AGREEMENTS.index),
             "stopped": "interrupted" if interrupted else self.stopped(runs),
-            "sweeps": sum(one.get("sweeps", 0) for one in each),
+            "sweeps": sum(one["sweeps"] for one in each),
             "sampled_groups": len(runs),
         }
 

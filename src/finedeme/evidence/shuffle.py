@@ -18,9 +18,10 @@ from finedeme.evidence.tetrads import closest, linkage
 
 SMALLEST = 5
 """The fewest samples that the test can set apart. Fewer need evidence of their own."""
-FEWEST_SHUFFLES, MOST_SHUFFLES = 8, 99
+FEWEST_SHUFFLES, MOST_SHUFFLES = 8, 999
 _LANCZOS_FROM = 150
 _BALANCING_STEPS = 4
+_LINKAGE_ROWS = 100
 
 
 class Outcome(NamedTuple):
@@ -35,11 +36,12 @@ def compare(observed: float, shuffle: Callable[[], float], level: float) -> Outc
     One shuffle that reaches the observed value ends the test. Past all of them the p-value is from
     a Gumbel tail fitted to them, which is heavier than that of a leading eigenvalue.
     """
+    enough = min(MOST_SHUFFLES, math.ceil(1 / level))
     null = [shuffle() for _ in range(FEWEST_SHUFFLES)]
     while max(null) < observed:
         score = (observed - np.mean(null)) / max(float(np.std(null, ddof=1)), 1e-30)
         cautious = score / (1 + 3 / math.sqrt(len(null)))  # few shuffles give a poor spread
-        if len(null) == MOST_SHUFFLES or _gumbel_tail(cautious) < level / 10:
+        if len(null) >= enough or _gumbel_tail(cautious) < level / 10:
             return Outcome(min(_gumbel_tail(score), 1 / (len(null) + 1)), max(null))
         null.append(shuffle())
     return Outcome((1 + sum(value >= observed for value in null)) / (1 + len(null)), max(null))
@@ -59,7 +61,7 @@ def centre(matrix: Floats) -> Floats:
     n = len(matrix)
     np.fill_diagonal(matrix, 0)
     rows = matrix.sum(axis=1) / max(n - 2, 1)
-    rows -= rows.sum() / (2 * (n - 1))
+    rows -= rows.sum() / max(2 * (n - 1), 1)
     matrix -= rows
     matrix -= rows[:, None]
     np.fill_diagonal(matrix, 0)
@@ -109,10 +111,12 @@ class Pairs:
 
     def _linkage(self) -> float:
         """Choosing partners biases the measure, so it is compared with that of a shuffle."""
-        everything, orders = np.arange(len(self.blocks)), self._orders(len(self.blocks))
-        each = (self._sum(everything[[block]], orders[[block]]) for block in everything)
-        unlinked = linkage(each, self._sum(everything, orders))
-        return max(1.0, linkage(self.blocks, self.total) / max(unlinked, 1e-30))
+        unlinked, everything = [], np.arange(len(self.blocks))
+        for _ in range(1 + _LINKAGE_ROWS // len(self.total)):
+            orders = self._orders(len(everything))
+            each = (self._sum(everything[[block]], orders[[block]]) for block in everything)
+            unlinked.append(linkage(each, self._sum(everything, orders)))
+        return max(1.0, linkage(self.blocks, self.total) / max(float(np.mean(unlinked)), 1e-30))
 
     def shuffled(self) -> Floats:
         """A sum without structure. Linked blocks act as fewer and larger independent ones."""

@@ -51,7 +51,7 @@ class Host:
         return likeness.towards(members, self.others, members)
 
     def outliers(self) -> Iterator[Ints]:
-        """Sets that lie beyond a gap: each of the remote alone, then those nearer to another group."""
+        """Sets beyond a gap: each of the remote alone, then those nearer to another group."""
         if self.alleles is not None:
             yield from self.members[_beyond(np.nan_to_num(self._drift[1].sum(axis=0)))][:, None]
         for values in self._likeness.sum(axis=0).T:
