@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from finedeme.analysis.pca import pca as pca
     from finedeme.analysis.profiles import Distances as Distances
     from finedeme.analysis.profiles import distances as distances
+    from finedeme.api import ancestry as ancestry
+    from finedeme.api import assign as assign
     from finedeme.api import cluster as cluster
     from finedeme.api import merge as merge
     from finedeme.api import paint as paint
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
     from finedeme.api import run as run
     from finedeme.api import score as score
     from finedeme.clustering.result import Clustering as Clustering
+    from finedeme.data.ancestry import Ancestry as Ancestry
+    from finedeme.data.ancestry import Assignment as Assignment
     from finedeme.data.blocks import Blocks as Blocks
     from finedeme.data.coancestry import Coancestry as Coancestry
     from finedeme.data.coancestry import CopyingModel as CopyingModel
@@ -46,8 +50,9 @@ _EXPORTS = {
     "analysis.mixtures": "Mixtures mixtures",
     "analysis.pca": "Components pca",
     "analysis.profiles": "Distances distances",
-    "api": "cluster merge paint paint_shard report run score",
+    "api": "ancestry assign cluster merge paint paint_shard report run score",
     "clustering.result": "Clustering",
+    "data.ancestry": "Ancestry Assignment",
     "data.blocks": "Blocks",
     "data.coancestry": "Coancestry CopyingModel",
     "data.diversity": "Diversity",

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from finedeme.data.ancestry import Ancestry, Assignment
 from finedeme.data.coancestry import Coancestry
 from finedeme.execution.session import session
 from finedeme.options import commands
+from finedeme.options.ancestry import Assign, FindAncestry
 from finedeme.options.declare import FilePath, Groups
 from finedeme.options.keywords import keywords
 from finedeme.options.running import Running
@@ -92,3 +94,31 @@ def merge(
     """Join shards, given as files or as their folders, into what `paint` would give."""
     with session(options) as runtime:
         return pipeline.paint(sharding.merged_source(shards), out, options, runtime)
+
+
+@keywords(FindAncestry)
+def ancestry(inputs: Genotyped, out: FilePath | None, options: FindAncestry) -> Ancestry:
+    """Each target's share of each source and, if phased, its tracts and their date.
+
+    `donors` gives each donor's source, and every other sample of `inputs` is a target. Donors and
+    targets may be in separate files that share sites. With `out`, a killed run resumes.
+    """
+    from finedeme.workflow.ancestry import ancestry
+
+    with session(options) as runtime:
+        return ancestry(inputs, out, options, runtime)
+
+
+@keywords(Assign)
+def assign(
+    result: Result | FilePath, inputs: Genotyped, out: FilePath | None, options: Assign
+) -> Assignment:
+    """Place new samples in the populations of a `Result` or a result folder, which is not changed.
+
+    `inputs` holds the old samples and the new, in the same files or in separate ones that share
+    sites. A sample that fits no population gets None.
+    """
+    from finedeme.workflow.assign import assign
+
+    with session(options) as runtime:
+        return assign(result, inputs, out, options, runtime)

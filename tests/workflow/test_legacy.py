@@ -59,7 +59,7 @@ def test_a_fixed_k_a_force_file_and_fixed_priors(cli, matrix, mcmc, tmp_path):
     "words",
     [
         *("fs -l x a b", "fs -B 2 a b", "fs -m admixture a b", "fs -e beta a b c", "fs -T 7 a b"),
-        *("cp -ip -g a", "cp -b -g a", "cp -s 10 -g a", "combine -C a"),
+        *("cp -ip -g a", "combine -C a"),
     ],
 )
 def test_an_unsupported_flag_is_an_error(cli, words):

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from finedeme.cli import chromopainter, commands, finestructure
+from finedeme.cli import ancestry, chromopainter, commands, finestructure
 from finedeme.cli.outcome import BAD_INPUT, FAILED, INTERRUPTED, fail
 from finedeme.errors import InputError
 from finedeme.version import __version__
@@ -48,7 +48,7 @@ def _what_is_left(ctx: click.Context) -> str:
 
 @click.group(
     cls=_Main,
-    commands=[*commands.ALL, *_OLD_STYLE],
+    commands=[*commands.ALL, *ancestry.ALL, *_OLD_STYLE],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="finedeme")

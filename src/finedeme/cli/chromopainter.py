@@ -7,7 +7,7 @@ import click
 from click import option
 
 from finedeme.cli import options
-from finedeme.cli.old_style import WHOLE, Strict, given, unsupported
+from finedeme.cli.old_style import WHOLE, Strict, given
 from finedeme.cli.options import PATH, file, flag
 from finedeme.cli.outcome import tell
 from finedeme.errors import InputError
@@ -30,7 +30,9 @@ from finedeme.options.commands import Cluster
 @flag("-j", "haploid", help="The samples are haploid.")
 @flag("-u", "unlinked", help="Use the unlinked model.")
 @flag("-fold", "fold", help="Painting is always folded.")
-@option("-s", "samples", type=WHOLE, default=0, help="Only 0: no paintings are sampled.")
+@option("-s", "samples", type=WHOLE, default=0, help="Paintings to draw of each haplotype.")
+@flag("-b", "per_site", help="Write each donor's probability at every site.")
+@option("-S", "old_seed", type=WHOLE, help="The same as --seed.")
 @option("-o", "out", type=PATH, metavar="ROOT", help="The start of the outputs' names.")
 @options.flags(Cluster, "seed", "threads", "quiet")
 def cp(genotypes: Path, among: tuple[int, ...], panel: Path | None, **flags: Any) -> None:
@@ -41,8 +43,6 @@ def cp(genotypes: Path, among: tuple[int, ...], panel: Path | None, **flags: Any
     """
     from finedeme.compat.chromopainter import paint_part
 
-    if flags["samples"]:
-        raise unsupported("cp", "-s above 0")
     if (flags["span"] is None) == (panel is None):
         raise InputError("give either -a FIRST LAST or -f FILE")
     if len(among) not in ((0, 2) if panel else (0,)):
@@ -52,6 +52,7 @@ def cp(genotypes: Path, among: tuple[int, ...], panel: Path | None, **flags: Any
     out = flags["out"] or genotypes
     names = ("ids", "ne", "mu", "region_chunks", "unlinked", "threads", "quiet")
     chosen = given(maps=flags["recombination"], ploidy=1 if flags["haploid"] else None)
+    chosen |= given(seed=flags["seed"]) | given(seed=flags["old_seed"])
     paint_part(
         genotypes,
         out,
@@ -59,6 +60,8 @@ def cp(genotypes: Path, among: tuple[int, ...], panel: Path | None, **flags: Any
         span=flags["span"] or among or (0, 0),
         panel=panel,
         fit=[name for name in ("ne", "mu") if flags["steps"] and flags[f"fit_{name}"]],
+        samples=flags["samples"],
+        per_site=flags["per_site"],
     )
     tell(f"Wrote {out}.chunkcounts.out", flags["quiet"])
 

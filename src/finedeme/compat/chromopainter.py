@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ from finedeme.storage.files import atomic_write
 from finedeme.workflow.sources import genotypes_of
 
 _KINDS = ("chunkcounts", "chunklengths", "regionchunkcounts", "regionsquaredchunkcounts")
-_OTHER_KINDS = ("EMprobs", "mutationprobs", "prop", "samples")
+_OTHER_KINDS = ("EMprobs", "mutationprobs", "prop", "samples", "copyprobsperlocus")
 _REGIONS = "num.regions"
 
 
@@ -62,13 +63,20 @@ def paint_part(
     span: tuple[int, ...],
     panel: Path | None,
     fit: Sequence[str],
+    samples: int = 0,
+    per_site: bool = False,
 ) -> None:
-    """Paint recipients `span`, counted from 1 (0 0 for all), fitting the parameters in `fit`."""
+    """Paint recipients `span`, counted from 1 (0 0 for all), fitting the parameters in `fit`.
+
+    Also draws this many `samples` of each haplotype's painting, and gives its donors `per_site`.
+    """
+    from finedeme.compat import paintings
     from finedeme.painting import paint as painter
 
     inputs = genotypes_of(genotypes, Paint(**options)).inputs
-    for kind in (*_KINDS, "EMprobs"):
-        check_output(_file(root, kind), [*inputs.files, *([panel] if panel else [])])
+    outputs = [_file(root, kind) for kind in (*_KINDS, "EMprobs")]
+    for path in (*outputs, *paintings.files(root, samples, per_site).values()):
+        check_output(path, [*inputs.files, *([panel] if panel else [])])
     names = inputs.names or ()
     recipients, others = list(names), len(names) - 1
     if panel is not None:
@@ -87,17 +95,23 @@ def paint_part(
     defaults = {"ne": 400_000 / donors, "mu": theta / (donors + theta) / 2}  # ChromoPainter's
     options = {name: value for name, value in {**defaults, **options}.items() if name not in fit}
     chosen = Paint(**options)
-    with session(chosen) as runtime:
+    with session(chosen) as runtime, _writing(root) as place:
         study = genotypes_of(genotypes, chosen).read(runtime)
+        if samples or per_site:
+            paintings.check_one_chromosome(study)
         part = painter.paint_recipients(study, chosen, runtime, recipients)
-    counts, lengths, sums, squares, regions = part.totals
-    values = (counts, lengths, *(np.column_stack([regions, each]) for each in (sums, squares)))
-    fitted = ["0", *["NA"] * ploidy, f"{part.details.get('ne')}", f"{part.details['mu']}"]
-    with _writing(root) as place:
+        counts, lengths, sums, squares, regions = part.totals
+        values = (counts, lengths, *(np.column_stack([regions, each]) for each in (sums, squares)))
         tables = dict(zip(_KINDS, values, strict=True))
         _write(place / root.name, part.recipients, part.donors, tables)
+        ne, mu = part.details.get("ne"), part.details["mu"]
+        fitted = ["0", *["NA"] * ploidy, f"{ne}", f"{mu}"]
         with atomic_write(_file(place / root.name, "EMprobs")) as file:
             file.writelines(f"EMPAR for {name}\n{' '.join(fitted)}\n" for name in part.recipients)
+        if samples or per_site:
+            model = replace(chosen, ne=ne, mu=mu)
+            paths = paintings.files(place / root.name, samples, per_site)
+            paintings.write(paths, study, part.recipients, samples, model, runtime)
 
 
 def find_roots(inputs: Sequence[Path], out: Path, *, folders: bool) -> list[Path]:

@@ -1,0 +1,114 @@
+"""Placing new samples in known populations, or in none."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+from scipy.special import softmax
+
+from finedeme.admixture.profiles import fits
+from finedeme.admixture.profiles.alleles import allele_residuals
+from finedeme.admixture.profiles.residuals import Residuals, Scatter
+from finedeme.admixture.sources import Sources, without_related
+from finedeme.data.ancestry import Assignment
+from finedeme.data.arrays import Bools, Ints
+from finedeme.data.quality import Quality
+from finedeme.execution.runtime import Runtime
+from finedeme.io.genotypes.haplotypes import heterozygous, split_copies
+from finedeme.io.loci import Loci, indices
+from finedeme.io.study import Study
+from finedeme.io.text.donors import DonorPanel
+from finedeme.options.painting import PaintOptions
+
+PAINTED_MEMBERS = 100
+"""Of each population, to show how its members' paintings vary."""
+ALIKE = 0.5
+"""A sample is painted if it has at least this share of a typical old sample's calls, and of its
+heterozygotes. With fewer, its haplotypes are broken or are none."""
+
+
+def assign_samples(
+    study: Study,
+    members: Mapping[str, str],
+    unphased: Collection[str],
+    options: PaintOptions,
+    runtime: Runtime,
+) -> Assignment:
+    """Every sample that is not among `members` is new. Those in `unphased` are not painted."""
+    study, sources, notes = without_related(study, Sources.of(study.names, members), runtime)
+    targets, loci = sources.targets, study.loci()
+    alleles = allele_residuals(loci, sources, runtime)
+    typed, unlike = _count_calls(loci)
+    rate = unlike / np.maximum(typed, 1)
+    painted: Bools = np.zeros(len(targets), bool)
+    if study.model == "linked" and len(sources.names) > 1:
+        painted = ~np.isin([study.names[target] for target in targets], list(unphased))
+        for measure in (typed, rate):
+            painted &= measure[targets] >= ALIKE * np.median(measure[sources.donors])
+
+    tests = [(alleles, Scatter.of(alleles))]
+    if painted.any():
+        haplotypes = _painted_residuals(study, members, sources, painted, options, runtime)
+        tests.append((haplotypes, Scatter.of(haplotypes)))
+    probabilities = np.full((len(targets), len(sources.names)), 1 / len(sources.names))
+    p_values = np.full(len(targets), np.nan)
+    for target, rank in enumerate(np.cumsum(painted) - 1):
+        numbers = (target, rank) if painted[target] else (target,)
+        each = [
+            (found.of_target(n), scatter)
+            for (found, scatter), n in zip(tests, numbers, strict=False)
+        ]
+        if len(each[0][0].errors) > 1:
+            probabilities[target] = softmax(fits.log_likelihoods(*each[-1]))
+            best = int(probabilities[target].argmax())
+            p_values[target] = min(
+                len(each) * min(fits.member_p_value(*test, best) for test in each), 1
+            )
+    return Assignment(
+        names=tuple(study.names[target] for target in targets),
+        populations=sources.names,
+        members=tuple(sources.sizes.tolist()),
+        probabilities=probabilities,
+        p_values=p_values,
+        typed=typed[targets],
+        by_haplotypes=painted,
+        sites=len(loci),
+        notes=notes,
+    )
+
+
+def _count_calls(loci: Loci) -> Ints:
+    """Each sample's typed loci, and its heterozygous ones."""
+    counts = np.zeros((2, len(loci.names)), np.int64)
+    for piece in loci.pieces:
+        calls = piece.read()
+        counts[0] += np.count_nonzero(np.maximum.reduce(split_copies(calls)) >= 0, axis=0)
+        counts[1] += np.count_nonzero(heterozygous(calls), axis=0)
+    return counts
+
+
+def _painted_residuals(
+    study: Study,
+    members: Mapping[str, str],
+    sources: Sources,
+    painted: Bools,
+    options: PaintOptions,
+    runtime: Runtime,
+) -> Residuals:
+    """From the length that is copied from each population, in each of the painter's blocks."""
+    from finedeme.painting.paint import paint
+
+    new, old = sources.targets[painted], sources.some_donors(PAINTED_MEMBERS)
+    recipients = frozenset(study.names[sample] for sample in (*new, *old))
+    used = [name for name in study.names if name in members or name in recipients]
+    chosen = study.with_samples(used)._replace(panel=DonorPanel(members, recipients))
+    matrix = paint(chosen, Quality(), options, runtime)
+    assert matrix.blocks is not None and matrix.donors is not None
+    columns = indices(matrix.donors, sources.names)
+    rows = (indices(matrix.names, [study.names[sample] for sample in who]) for who in (new, old))
+    lengths = [matrix.blocks.rows(each, columns).astype(float) for each in rows]
+    sizes = lengths[1].sum(axis=2).mean(axis=1)
+    # Per donor, so that a population of any size is copied as much by a sample that is like all.
+    shares = [
+        each / each.sum(axis=2, keepdims=True).clip(1e-12) / (sources.sizes - 1) for each in lengths
+    ]
+    return Residuals.of(shares[0], shares[1], sources.of_sample[old], sizes)

@@ -1,0 +1,1 @@
+"""Local ancestry and dates, from phased genotypes."""

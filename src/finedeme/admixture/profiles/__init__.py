@@ -1,0 +1,1 @@
+"""Comparing what targets copy from each source with what the donors themselves copy."""

@@ -1,0 +1,100 @@
+"""The mixture of sources, or the one source, that explains a profile; and whether it does."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import fdtrc
+
+from finedeme.admixture import jackknife
+from finedeme.admixture.profiles.residuals import Profile, Scatter
+from finedeme.analysis.simplex import closest_to_zero
+from finedeme.data.arrays import Floats
+
+
+class Mixture(NamedTuple):
+    shares: Floats
+    """NaN for a sample with no calls."""
+    variances: Floats
+    blocks: int
+
+
+def fit_mixture(profile: Profile, scatter: Scatter) -> Mixture:
+    """The shares at which the residuals cancel, or come closest to it.
+
+    The variances ignore the bounds at 0, so an absent source's interval says how much could hide.
+    """
+    count, blocks = len(profile.residuals), len(profile.errors)
+    if not blocks:
+        return Mixture(np.full(count, np.nan), np.full(count, np.nan), 0)
+    contrasts = slice(count - 1)
+    root = np.linalg.cholesky(scatter.sampling.mean(axis=0)[contrasts, contrasts])
+    gaps = profile.residuals[:, contrasts].T
+    shares = closest_to_zero(np.linalg.solve(root, gaps))
+    errors = (shares @ profile.errors)[:, contrasts].T
+    try:
+        moved = np.linalg.solve(gaps[:, :-1] - gaps[:, -1:], errors)
+    except np.linalg.LinAlgError:  # its calls cannot tell two of the sources apart
+        return Mixture(shares, np.full(count, np.inf), blocks)
+    return Mixture(shares, np.square([*moved, moved.sum(axis=0)]).sum(axis=1), blocks)
+
+
+def margins(mixtures: list[Mixture]) -> Floats:
+    return np.array([jackknife.margin(each.variances, each.blocks) for each in mixtures])
+
+
+def mixture_p_value(profile: Profile, scatter: Scatter) -> float:
+    """Whether what the best mixture leaves over is more than the donors' own scatter."""
+    if len(profile.errors) < 2:
+        return np.nan
+    shares = fit_mixture(profile, scatter).shares
+    used = profile.residuals[shares > 0]
+    residual, errors = shares @ profile.residuals, shares @ profile.errors
+    return _p_value(residual, errors, *scatter.mixed(shares), used[1:] - used[0])
+
+
+def log_likelihoods(profile: Profile, scatter: Scatter) -> Floats:
+    """Of the profile as that of a member of each source; -inf where they share no site."""
+    errors = profile.errors.transpose(1, 0, 2)
+    covariances = _covariance(errors, *scatter)
+    known = errors.any(axis=(1, 2)) | profile.residuals.any(axis=1)
+    covariances[~known] = scatter.sampling[~known]
+    solved = np.linalg.solve(covariances, profile.residuals[..., None])[..., 0]
+    distances = np.sum(profile.residuals * solved, axis=1)
+    return np.where(known, -0.5 * (distances + np.linalg.slogdet(covariances)[1]), -np.inf)
+
+
+def member_p_value(profile: Profile, scatter: Scatter, source: int) -> float:
+    """Whether the profile lies further from a source's than its own members' do.
+
+    To resemble the source more than they do, as a relative of one does, is no fault.
+    """
+    residual, errors = profile.residuals[source], profile.errors[:, source]
+    count, columns = profile.residuals.shape
+    own = np.zeros(columns)
+    own[: count - 1] = (np.arange(count - 1) == source) - 1 / count
+    parts = scatter.sampling[source], scatter.between[source]
+    beyond = own @ np.linalg.solve(_covariance(errors, *parts), residual) > 0
+    return _p_value(residual, errors, *parts, own[None][: int(beyond)])
+
+
+def _covariance(errors: Floats, sampling: Floats, between: Floats) -> Floats:
+    """The donors' covariance, with its sampling part scaled to this sample's own blocks.
+
+    That allows for few calls, pseudo-haploid calls and inbreeding alike.
+    """
+    own = errors.swapaxes(-1, -2) @ errors
+    scale = np.linalg.solve(sampling, own).trace(axis1=-2, axis2=-1) / sampling.shape[-1]
+    return np.maximum(scale, 1e-6)[..., None, None] * sampling + between
+
+
+def _p_value(
+    residual: Floats, errors: Floats, sampling: Floats, between: Floats, free: Floats
+) -> float:
+    """An F test of the residual, but for its parts along the rows of `free`."""
+    basis = np.linalg.qr(free.T, "complete")[0][:, len(free) :]
+    if not (left := basis.shape[1]):
+        return 1.0
+    residual = residual @ basis
+    covariance = _covariance(errors @ basis, basis.T @ sampling @ basis, basis.T @ between @ basis)
+    distance = residual @ np.linalg.solve(covariance, residual)
+    return float(fdtrc(left, left * (len(errors) - 1), distance / left))
