@@ -149,7 +149,7 @@ def test_a_table_that_could_lie_either_way_asks(stem):
     cohort = w.Cohort.random(4, 40, 30)
     rows = [["", *(f"x{k}" for k in range(30))], *zip(cohort.names, *cohort.counts, strict=True)]
     path = w.text(stem(), rows, ",")
-    with pytest.raises(InputError, match="its 40 rows or its 30 columns. Give --format table-rows"):
+    with pytest.raises(InputError, match=r"40 rows or its 30 columns\? Give --format table-rows"):
         study_of(path)
     assert_same_genotypes(study_of(path, format="table-rows"), cohort)
     assert len(study_of(path, format="table-columns").names) == 30

@@ -6,9 +6,11 @@ import pytest
 import strategies
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 
+from finedeme.data.coancestry import Coancestry
 from finedeme.errors import InputError
-from finedeme.io.text.matrix import read_matrix, round_for_text, write_matrix
+from finedeme.io.text.matrix import check_matrix, read_matrix, round_for_text, write_matrix
 
 COUNTS = [[0, 1.5, 2], [3, 0, 4], [5, 6, 0]]
 CLEAN = "#Cfactor 0.25\nRecipient a b c\na 0 1.5 2\nb 3 0 4\nc 5 6 0\n"
@@ -178,3 +180,13 @@ def test_chunk_lengths_are_not_taken_for_counts(tmp_path):
             read_matrix(tmp_path / name)
     write_matrix(tmp_path / "rad.txt", "abcdef", (shares * 1618).round(3))
     assert read_matrix(tmp_path / "rad.txt").counts.sum() == pytest.approx(6 * 1618, rel=1e-5)
+
+
+@pytest.mark.parametrize("form", [np.array, csr_array])
+@pytest.mark.parametrize(("value", "cause"), [(-1, "holds -1"), (np.nan, "nan"), (0, "all zeros")])
+def test_sparse_counts_are_checked_like_dense_ones(form, value, cause):
+    counts = np.array([[0, 1, 2], [3, 0, 0], [5, 6, 0]], float)
+    check_matrix(Coancestry(("a", "b", "c"), form(counts)))
+    counts[1, 0] = value
+    with pytest.raises(InputError, match=f"the row of 'b'.*{cause}"):
+        check_matrix(Coancestry(("a", "b", "c"), form(counts)))

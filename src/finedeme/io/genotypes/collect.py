@@ -127,11 +127,10 @@ def _ahead(blocks: Iterator[Block]) -> Iterator[Block]:
 def _adjust(block: Block, columns: Ints | None, ploidy: int | None, source: Source) -> Block:
     """Pick the samples, and read haploids that were called as diploids."""
     calls, unphased = block.calls, block.unphased
-    if calls.itemsize > 1:
-        if calls.max() >= MAX_ALLELES:
-            site = block.sites.label(int(calls.max(axis=(1, 2)).argmax()))
-            cause = f"is past the limit of {MAX_ALLELES} alleles"
-            raise InputError(f"the site {site} {cause}", source.origin)
+    if calls.max() >= MAX_ALLELES:
+        site = block.sites.label(int(calls.max(axis=(1, 2)).argmax()))
+        cause = f"the site {site} is past the limit of {MAX_ALLELES} alleles"
+        raise InputError(cause, source.origin)
     calls = np.ascontiguousarray(calls, np.int8)
     if columns is not None:
         calls = calls.take(columns, axis=1)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import orjson
@@ -84,7 +85,8 @@ def _align(
 
 def check_matrix(matrix: Coancestry, path: FilePath | None = None) -> None:
     """Refuse counts that the model cannot take, naming the sample."""
-    names, counts = matrix.names, matrix.counts
+    counts: Any = matrix.counts
+    names = matrix.names
     columns = matrix.donors or names
     if counts.shape != (len(names), len(columns)):
         cause = f"the matrix has shape {counts.shape}, not {len(names)} x {len(columns)}"
@@ -93,11 +95,13 @@ def check_matrix(matrix: Coancestry, path: FilePath | None = None) -> None:
         raise InputError("at least 2 samples are needed", path)
     with np.errstate(all="ignore"):
         totals = counts.sum(axis=1)
-        own = 0 if matrix.donors else np.diagonal(counts)
-        suspects = np.flatnonzero(~(np.isfinite(totals) & (counts.min(axis=1) >= 0)))
+        own = 0 if matrix.donors else counts.diagonal()
+        negative = (counts < 0).sum(axis=1) if matrix.sparse else counts.min(axis=1) < 0
+        suspects = np.flatnonzero(~np.isfinite(totals) | (negative > 0))
     if suspects.size:
         # A failed sample also spoils one cell of every other row, so name the worst row.
-        bad = [np.flatnonzero(~(counts[row] >= 0) | np.isinf(counts[row])) for row in suspects]
+        rows = (counts[[row]].toarray()[0] if matrix.sparse else counts[row] for row in suspects)
+        bad = [np.flatnonzero(~(values >= 0) | np.isinf(values)) for values in rows]
         worst = max(range(len(bad)), key=lambda index: bad[index].size)
         row = suspects[worst]
         if not bad[worst].size:
