@@ -12,8 +12,10 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.image import AxesImage
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import IdentityTransform
 from scipy.optimize import isotonic_regression
 
 from finedeme.plotting.heat_maps import HeatMap, Side, runs
@@ -27,6 +29,29 @@ TREE_HEIGHT = 50.0
 BAR = 7.0
 TRACK = 8.0
 """All sizes are in points."""
+
+
+class _Cells(AxesImage):
+    """An image whose pixels each take the colour of one cell.
+
+    Matplotlib's own resampling works in floating point, and needs 300 MB at the size of a page.
+    """
+
+    def make_image(self, renderer: Any, magnification: float = 1.0, unsampled: bool = False) -> Any:
+        if unsampled:
+            return super().make_image(renderer, magnification, unsampled)
+        colours = self.to_rgba(np.ma.asarray(self.get_array()), bytes=True)
+        left, right, bottom, top = self.get_extent()
+        start, end = self.get_transform().transform([(left, top), (right, bottom)]) * magnification
+        shown = self.axes.bbox.get_points() * magnification
+        low = np.maximum(np.minimum(start, end), shown[0]).round()
+        high = np.minimum(np.maximum(start, end), shown[1]).round()
+        if (high <= low).any():
+            return None, 0, 0, None
+        for axis, side in enumerate((1, 0)):  # the first row of pixels is the lowest
+            shares = (np.arange(low[axis], high[axis]) + 0.5 - start[axis]) / (end - start)[axis]
+            colours = colours.take((shares * colours.shape[side]).astype(int), side, mode="clip")
+        return colours, *(low / magnification), IdentityTransform()
 
 
 def spread(side: Side, points: float) -> tuple[float, list[tuple[str, float, float]]]:
@@ -76,7 +101,7 @@ def _strip(heat_map: HeatMap) -> tuple[list[tuple[int, int]], list[str]]:
 
 def _bars(ax: Axes, stretches: Any, top: float, bottom: float, colours: Any) -> None:
     boxes = [[(a, top), (b, top), (b, bottom), (a, bottom)] for a, b in stretches]
-    ax.add_collection(PolyCollection(boxes, fc=colours, lw=0), autolim=False)
+    ax.add_collection(PolyCollection(boxes, fc=colours, lw=0, clip_on=False), autolim=False)
 
 
 def draw_heat_map(
@@ -92,17 +117,13 @@ def draw_heat_map(
     step = down * squeeze
 
     # Some PDF viewers blur an image's pixels into each other, so a cell gets several.
-    tall, wide = (max(1, 600 // length) for length in heat_map.values.shape)
-    image = ax.imshow(
-        heat_map.values.repeat(tall, axis=0).repeat(wide, axis=1),
-        cmap=matplotlib.colormaps[heat_map.palette].with_extremes(bad="#ffffff"),
-        vmin=heat_map.low if low is None else low,
-        vmax=heat_map.high if high is None else high,
-        extent=(0, heat_map.extent[1], heat_map.extent[0], 0),
-        aspect="auto",
-        interpolation="none",
-        interpolation_stage="rgba",
-    )
+    tall, wide = (max(1, 500 // length) for length in heat_map.values.shape)
+    palette = matplotlib.colormaps[heat_map.palette].with_extremes(bad="#ffffff")
+    extent = 0, heat_map.extent[1], heat_map.extent[0], 0
+    image = _Cells(ax, cmap=palette, interpolation="none", origin="upper", extent=extent)
+    image.set_data(heat_map.values.repeat(tall, axis=0).repeat(wide, axis=1))
+    image.set_clim(heat_map.low if low is None else low, heat_map.high if high is None else high)
+    ax.add_image(image)
     frame = Rectangle((0, 0), columns, rows, fill=False, ec=INK, lw=0.5, clip_on=False)
     image.set_clip_path(ax.add_patch(frame))
     ax.set(xlim=(0, columns), ylim=(rows + below * step, -above * step))
@@ -142,18 +163,25 @@ def draw_heat_map(
                 ax, place, foot + reach + down, identifier, size, rotation=90, ha="center", va="top"
             )
         foot += reach + 16 * down
-    bar = ax.inset_axes(
-        (0.25 * columns, foot + 8 * down, 0.5 * columns, 6 * down), transform=ax.transData
-    )
-    clipped = np.nanmax(heat_map.values, initial=-np.inf) > image.get_clim()[1] * (1 + 1e-6)
-    key = ax.figure.colorbar(
-        image, bar, orientation="horizontal", extend="max" if clipped else "neither"
-    )
-    key.locator = MaxNLocator(4)
-    key.formatter.set_useOffset(False)  # type: ignore[attr-defined]
-    bar.tick_params(labelsize=FONT, width=0.5, length=2)
     roles = (
         f"; rows: {heat_map.rows.title.lower()}s" if heat_map.rows is not heat_map.columns else ""
     )
-    key.set_label(heat_map.title + roles, fontsize=FONT)
+    _key(ax, image, (0.25 * columns, 0.75 * columns), foot + 8 * down, down, heat_map.title + roles)
     return ax
+
+
+def _key(
+    ax: Axes, image: AxesImage, ends: tuple[float, float], top: float, point: float, title: str
+) -> None:
+    """The range of colours. `point` is the height of a point, in the data's units."""
+    low, high = image.get_clim()
+    bottom, edges = top + 6 * point, np.linspace(*ends, 65)
+    colours = image.get_cmap()(np.linspace(0, 1, 64))
+    _bars(ax, [(edge, ends[1]) for edge in edges[:-1]], top, bottom, colours)
+    values = [v for v in MaxNLocator(4).tick_values(low, high) if low <= v <= high]
+    places = np.interp(values, (low, high), ends)
+    sides = [(ends[0], y, ends[1], y) for y in (top, bottom)] + [(x, top, x, bottom) for x in ends]
+    rule(ax, sides + [(x, bottom, x, bottom + 2 * point) for x in places], width=0.5)
+    for value, x in zip(values, places, strict=True):
+        write(ax, x, bottom + 8 * point, f"{value:.7g}", ha="center")
+    write(ax, sum(ends) / 2, bottom + 19 * point, title, ha="center")

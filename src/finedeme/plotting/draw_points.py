@@ -1,11 +1,14 @@
 """Samples as points, on matplotlib Axes: the principal components and the map."""
 
 from math import ceil
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 from matplotlib.ticker import FuncFormatter
 from matplotlib.transforms import IdentityTransform
 
@@ -53,8 +56,8 @@ def draw_pca(ax: Axes, pca: Components, layout: Layout, axes: tuple[int, int] = 
 def draw_map(ax: Axes, region: Region, layout: Layout) -> Axes:
     """The samples of one site make a pie. Units are degrees, with longitudes run on past 180."""
     for rings, colour in zip(region.layers, (LAND, WATER, LAND), strict=True):
-        ax.add_collection(PolyCollection(rings, fc=colour, lw=0, zorder=0), autolim=False)
-    ax.add_collection(LineCollection(region.rivers, colors=WATER, lw=0.4, zorder=1), autolim=False)
+        _outlines(ax, rings, fc=colour, lw=0)
+    _outlines(ax, region.rivers, fc="none", ec=WATER, lw=0.4)
     ax.set(xlim=(region.west, region.east), ylim=(region.south, region.north))
     ax.set_aspect(1 / region.squeeze)
     placed = np.flatnonzero(np.isfinite(region.places[:, 0]))
@@ -78,6 +81,11 @@ def draw_map(ax: Axes, region: Region, layout: Layout) -> Axes:
     ax.tick_params(labelsize=FONT)
     _key(ax, layout, [])
     return ax
+
+
+def _outlines(ax: Axes, shapes: list[Floats], **style: Any) -> None:
+    if shapes:
+        ax.add_artist(PathPatch(Path.make_compound_path(*map(Path, shapes)), zorder=0, **style))
 
 
 def _marker_size(count: int) -> float:

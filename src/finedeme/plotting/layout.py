@@ -34,7 +34,9 @@ def conventional_name(counts: Counter[str]) -> str:
 
 def caption(counts: Counter[str], length: int) -> str:
     """`French (12), Basque (1)`, without the rarer labels if it would be longer than `length`."""
-    ranked = (("no label" if name == UNLABELLED else name, n) for name, n in _ranked(counts)[:length])
+    ranked = (
+        ("no label" if name == UNLABELLED else name, n) for name, n in _ranked(counts)[:length]
+    )
     parts = [f"{shorten(label, length - 6)} ({n})" for label, n in ranked]
     ends = np.cumsum([len(part) + 2 for part in parts]) - 2
     kept = max(1, int((ends <= length).sum()))

@@ -85,7 +85,8 @@ def _chains(findings: Findings) -> Table:
             ("mean K", ".2f"): k.mean(axis=1),
             ("mean log posterior", ",.1f"): heights.mean(axis=1),
             ("best log posterior", ",.1f"): heights.max(axis=1),
-            ("split R-hat", "#.4g"): rhat_by_chain(heights),
+            ("split R-hat", "#.4g"): findings.clustering.diagnostics.get("rhat_by_chain")
+            or rhat_by_chain(heights),
         }
     )
 
