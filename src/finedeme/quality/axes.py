@@ -23,9 +23,14 @@ class Linkage(NamedTuple):
     """How many variants ordinary linkage ties together in these data."""
 
     mean: float
-    most: float
+    quartiles: tuple[float, float]
     ordered: bool
     """Whether linked variants are listed together. RAD loci without a genome are not."""
+
+    def fence(self, reach: float) -> float:
+        """Tukey's fence, on a log scale."""
+        low, high = self.quartiles
+        return float(high * (high / low) ** reach)
 
 
 def standardised(dosages: Ints, ploidy: Ints) -> tuple[Floats, Floats]:
@@ -134,11 +139,11 @@ class Axes:
         squares[np.arange(len(rows)), rows] = 0
         ties = 1 + squares.sum(axis=1)
         low, high = np.quantile(ties, [0.25, 0.75])
-        most = high * (high / low) ** 3  # Tukey's far fence, on a log scale
         reach = length // STRETCHES
         near = [
             tied[max(at - reach, 0) : at + reach].sum()
             for at, tied in zip(rows, squares, strict=True)
         ]
         ordered = np.sum(2 * np.array(near) > ties - 1) >= np.sum(ties > 1) / 2
-        return Linkage(float(np.minimum(ties, most).mean()), float(most), bool(ordered))
+        linkage = Linkage(1, (low, high), bool(ordered))
+        return linkage._replace(mean=float(np.minimum(ties, linkage.fence(1.5)).mean()))

@@ -1,13 +1,17 @@
 """How alike two strangers can look by chance, measured on the study's own nearest strangers."""
 
+from itertools import pairwise, product
+
 import numpy as np
 
-from finedeme.data.arrays import Floats, Ints
+from finedeme.data.arrays import Bools, Floats, Ints
 from finedeme.quality.comparing import BLOCKS, Bits, Counts
 from finedeme.quality.survey import evenly
 
 FALSE_ALARMS = 0.02
 """The most that the chance may be that a study without relatives has any pair named."""
+JACKKNIFE = 3.0
+"""Standard errors."""
 PROBE = 64
 INDEPENDENT_VARIANCE = 0.75
 """The most that the variance can be if sites are independent."""
@@ -40,6 +44,27 @@ def chance_limit(parts: tuple[Bits, Bits], strangers: Ints) -> float:
     cumulants = [np.logaddexp.reduce(t * deviations) - np.log(len(deviations)) for t in tilts]
     limit = np.min((np.sum(cumulants, axis=1) + surprise) / tilts)
     return float(limit * _unseen_linkage(tetrads))
+
+
+def is_genome_wide(parts: tuple[Bits, Bits], pairs: Ints, baselines: Floats) -> Bools:
+    """Whether each pair differs by less than its baseline in many blocks, by a jackknife.
+
+    Strangers can share one long haplotype, and in a short genome that looks like kinship.
+    `pairs` is 2 x pairs, sorted by its first row.
+    """
+    members, ends = np.unique(pairs, return_inverse=True)
+    first, second = ends.reshape(pairs.shape)
+    runs = list(pairwise([*np.flatnonzero(np.diff(first, prepend=-1)), len(first)]))
+    totals = np.zeros((2, len(first), BLOCKS))
+    for number, part in product(range(BLOCKS), parts):
+        block = part.block(number, members)
+        for start, stop in runs:
+            counts = block.compare(first[start : start + 1], second[start:stop])
+            totals[:, start:stop, number] += counts[:2, 0]
+    weight, between = totals
+    shares = weight / np.maximum(weight.sum(axis=1, keepdims=True), 1)
+    scatter = np.sum((between - shares * between.sum(axis=1, keepdims=True)) ** 2, axis=1)
+    return baselines - between.sum(axis=1) > JACKKNIFE * np.sqrt(scatter * BLOCKS / (BLOCKS - 1))
 
 
 def _deviations(blocks: list[list[Bits]], group: Ints) -> tuple[Floats, Floats]:

@@ -168,14 +168,11 @@ def _describe(division: LocalDivision, unit: str) -> str:
 
 
 def _count(relatives: Relatives, asked: int) -> str:
-    sought = relatives.degree_sought
-    if sought is None:
-        extent = "the data are too few to be sure of finding even duplicates"
-    else:
-        extent = (
-            f"sought as far as {DEGREES[sought]}"
-            + ", which is all that these data can show" * (sought != asked)
-        )
     kinds = Counter(pair.kind for pair in relatives.pairs)
     found = listed([counted(kinds[kind], f"{kind} pair") for kind in KINDS if kinds[kind]])
+    if (sought := relatives.degree_sought) is None:
+        extent = "these data are too few to be sure of any"
+    else:
+        extent = f"sought as far as {DEGREES[sought]}"
+        extent += "; more distant ones can be missed in these data" * (sought < asked)
     return f"Relatives: {found or 'none found'} ({extent})."

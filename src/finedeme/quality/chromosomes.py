@@ -32,7 +32,9 @@ _IN_A_SERIES = {"x": ("ix", "xi", "u", "x6"), "c": ("b",), "m": ("l",)} | dict.f
 """Names that show a letter to be a Roman numeral, one of an alphabet, or R's prefix to a number."""
 PLINK_CODES = (SEX, SEX, SEX, ORGANELLE)
 """X, Y, XY and MT take the numbers after the last autosome."""
-HUMAN_AUTOSOMES = 22
+EIGENSTRAT_CODES = {90: ORGANELLE, 91: SEX}
+MOST_CHROMOSOMES = 100
+"""More numbers than this are those of contigs or RAD loci."""
 LONGEST_MITOCHONDRION = 20_000
 PROBE = 500
 """Sites of each chromosome in which heterozygotes are counted."""
@@ -109,33 +111,40 @@ def _by_name(keys: Sequence[str]) -> dict[int, str]:
 
 
 def _by_code(study: Study, names: Sequence[str], numbers: Ints, runtime: Runtime) -> dict[int, str]:
-    """The last numbers are PLINK's codes only if the data show it: many species have 24 to 26."""
+    """The last numbers are codes only if the data show it: many species have 24 to 26 autosomes."""
     coded = {int(name): k for k, name in enumerate(names) if name.isdecimal() and int(name)}
-    last = sorted(coded)[-COMPARED:]
-    if len(last) < len(PLINK_CODES) + 2 or len(coded) > 100:
+    if len(coded) > MOST_CHROMOSOMES:
         return {}
-    position = study.sites.position
-    ends = {code: position[numbers == coded[code]].max() for code in last}
-    candidates = [code for code in last if code > last[-1] - len(PLINK_CODES)]
-    hets = {code: _heterozygotes(study, numbers == coded[code], runtime) for code in last}
-    single = _single_copies(np.array(list(hets.values())))
-    usual = max(share for code, share in zip(last, single, strict=True) if code not in candidates)
-    shown = [
-        code
-        for code, share in zip(last, single, strict=True)
-        if code in candidates and share > max(3 * usual, 0.1)
-    ]
-    first = HUMAN_AUTOSOMES + 1
-    if {first - 2, first - 1} <= ends.keys() and last[-1] < first + len(PLINK_CODES):
-        # Samples with no heterozygotes show nothing, but a human X is far longer than 21 and 22.
-        smallest = max(ends[first - 2], ends[first - 1])
-        if ends.get(first, 0) > 2.5 * smallest > 1e8:
-            shown.append(first)
-        if 0 < ends.get(first + 3, 0) < LONGEST_MITOCHONDRION < smallest / 100:
-            return {coded[code]: PLINK_CODES[code - first] for code in last if code >= first}
-    if not shown:
-        return {}
-    return {coded[code]: PLINK_CODES[code - min(shown)] for code in last if code >= min(shown)}
+    kinds = {}
+    if max(coded.keys() - EIGENSTRAT_CODES, default=0) < min(EIGENSTRAT_CODES) - 1:
+        kinds = {coded.pop(code): kind for code, kind in EIGENSTRAT_CODES.items() if code in coded}
+    on = {code: numbers == coded[code] for code in sorted(coded)[-COMPARED:]}
+    ends = {code: int(study.sites.position[sites].max()) for code, sites in on.items()}
+    if not (shown := _human_codes(ends) or _codes_in_one_copy(study, on, runtime)):
+        return kinds
+    autosomes = max(code for code in coded if code < min(shown))
+    places = {code: min(code - autosomes, len(PLINK_CODES)) for code in coded if code > autosomes}
+    return kinds | {coded[code]: PLINK_CODES[place - 1] for code, place in places.items()}
+
+
+def _human_codes(ends: dict[int, int]) -> list[int]:
+    """By their last positions: a human X is far longer than 21 and 22, and MT is tiny."""
+    if not {21, 22} <= ends.keys() or max(ends) > 26:
+        return []
+    length = max(ends[21], ends[22])
+    is_x = ends.get(23, 0) > 2.5 * length > 1e8
+    is_mitochondrion = 0 < ends.get(26, 0) < LONGEST_MITOCHONDRION < length / 100
+    return [code for code in ends if code > 22] if is_x or is_mitochondrion else []
+
+
+def _codes_in_one_copy(study: Study, on: dict[int, Bools], runtime: Runtime) -> list[int]:
+    """Those of the last four on which many samples lack heterozygotes, as on no earlier one."""
+    codes = np.array(list(on))
+    candidates = codes > codes.max(initial=0) - len(PLINK_CODES)
+    if np.count_nonzero(~candidates) < 2:
+        return []
+    single = _single_copies(np.array([_heterozygotes(study, on[code], runtime) for code in on]))
+    return list(codes[candidates & (single > max(3 * single[~candidates].max(), 0.1))])
 
 
 def _heterozygotes(study: Study, on_chromosome: Bools, runtime: Runtime) -> Floats:

@@ -38,6 +38,7 @@ SUPPORT = 3.0
 """Standard errors, by which the ordinary variants must favour a real division."""
 FIRST_LOOK = 4000
 REFERENCES = 8
+ALIKE = 12
 
 
 class Division(NamedTuple):
@@ -48,7 +49,7 @@ class Division(NamedTuple):
 
 class _Contrast(NamedTuple):
     axes: Floats
-    """The division apart from the real structure, and then the same with random signs."""
+    """The division apart from the real structure, and then shuffles of it among like samples."""
     structure: Floats
 
     def scores(self, values: Floats, typed: Floats) -> Floats:
@@ -85,11 +86,10 @@ class _Search(NamedTuple):
         # The groups were chosen to suit the variants, from as many ways as their entropy counts.
         if surprise(scores, among) / self.tied(among) < n * entr(np.bincount(groups) / n).sum():
             return False
-        linkage = self.axes.linkage
-        haplotype = linkage.most * among / len(self.panel)
+        linkage, size = self.axes.linkage, strength / n * len(self.panel) / among
         if scattered(rows, scores, len(self.variants)):
-            return linkage.ordered or strength > n * haplotype
-        return bool(strength > n * max(haplotype, LONG * among))
+            return linkage.ordered or size > linkage.fence(1.5)
+        return bool(size > max(linkage.fence(3), LONG * len(self.panel)))
 
 
 def find_divisions(survey: Survey) -> list[Division]:
@@ -133,6 +133,10 @@ def _examine(search: _Search, rows: Ints, weights: Floats, taken: Bools) -> Divi
         return None
 
     if (contrast := _contrast(axis, search.axes.structure(axis))) is None:
+        return None
+    found = contrast.scores(values[rows], typed[rows])[0]
+    chosen = discoveries(found, length)
+    if not search.stands_out(search.panel[rows[chosen]], found[chosen], length, groups):
         return None
     frequency = variants.frequency
     common = frequency >= np.median(frequency)
@@ -197,13 +201,21 @@ def _grouped(scores: Floats) -> tuple[Ints, Floats]:
 
 def _contrast(axis: Floats, structure: Floats) -> _Contrast | None:
     """None if the real structure mostly accounts for the division."""
-    axis = axis - structure @ (axis @ structure)
-    if axis @ axis < 0.5:
+    if np.sum((axis @ structure) ** 2) > 0.5:
         return None
-    signs = np.random.default_rng(0).choice(np.float32([-1, 1]), (REFERENCES, len(axis)))
-    references = signs * axis
-    references -= references @ structure @ structure.T
-    return _Contrast(np.vstack([axis, references]), structure)
+    axes, rng = np.tile(axis, (1 + REFERENCES, 1)), np.random.default_rng(0)
+    for cell in _alike(structure, np.arange(len(axis))):
+        axes[1:, cell] = rng.permuted(axes[1:, cell], axis=1)
+    return _Contrast(axes - axes @ structure @ structure.T, structure)
+
+
+def _alike(structure: Floats, samples: Ints) -> list[Ints]:
+    """Sets of samples of like ancestry, by halving along whichever component varies most."""
+    if len(samples) < 2 * ALIKE or not structure.size:
+        return [samples]
+    widest = structure[samples, structure[samples].var(axis=0).argmax()]
+    halves = np.array_split(samples[np.argsort(widest, kind="stable")], 2)
+    return [cell for half in halves for cell in _alike(structure, half)]
 
 
 def _is_widespread(scores: Floats) -> bool:

@@ -8,6 +8,8 @@ from numba.extending import intrinsic
 from finedeme.data.arrays import Floats, Ints
 from finedeme.execution.jit import kernel
 
+TILE = 64
+
 
 def _count_ones(context: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
@@ -76,3 +78,24 @@ def compare(
                 counts[2, row, column] = _mean_unlike(mine, mine, mine[0], theirs[0], True)
                 counts[3, row, column] = _mean_unlike(theirs, theirs, mine[0], theirs[0], True)
             counts[0, row, column] = weight
+
+
+@kernel
+def sketch_scores(sketch: Ints, rows: Ints, scores: Ints) -> None:
+    """KING's numerator for rows x all samples: shared heterozygotes less twice the opposites.
+
+    `sketch` is tiles x words x 3 x TILE, so that the inner loop runs over neighbouring samples.
+    """
+    sums = np.empty(TILE, np.int64)
+    for tile in range(len(sketch)):
+        for row in range(len(rows)):
+            mine = sketch[rows[row] // TILE, :, :, rows[row] % TILE]
+            sums[:] = 0
+            for word in range(len(mine)):
+                none, some, every = mine[word, 0], mine[word, 1], mine[word, 2]
+                theirs = sketch[tile, word]
+                for k in range(TILE):
+                    opposite = _ones((none & theirs[2, k]) | (every & theirs[0, k]))
+                    sums[k] += np.int64(_ones(some & theirs[1, k])) - 2 * np.int64(opposite)
+            for k in range(TILE):
+                scores[row, tile * TILE + k] = sums[k]

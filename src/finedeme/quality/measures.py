@@ -16,7 +16,7 @@ def measure(survey: Survey, depths: Floats | None) -> dict[str, Floats]:
         measures["missing_pattern"] = _missing_pattern(survey)
     if survey.hets.any():
         measures["heterozygosity"] = survey.hets / np.maximum(survey.typed, 1)
-    if depths is not None:
+    if depths is not None and np.isfinite(depths).all():
         measures["depth"] = depths
     return measures
 

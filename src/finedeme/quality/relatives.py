@@ -14,7 +14,8 @@ import numpy as np
 from finedeme.data.arrays import Bools, Floats, Ints
 from finedeme.data.quality import KINDS, RelatedPair
 from finedeme.execution.runtime import Runtime, Shared
-from finedeme.quality.chance import chance_limit
+from finedeme.quality import shortlist
+from finedeme.quality.chance import chance_limit, is_genome_wide
 from finedeme.quality.comparing import BLOCKS, CLONE, Bits, Counts, pack
 from finedeme.quality.survey import Survey
 
@@ -24,7 +25,6 @@ NEIGHBOURS = 16
 POWER = 0.8
 """A degree counts as sought if chance reaches at most this share of its expected kinship."""
 ROWS = 32
-TASK_PAIRS = 1 << 24
 
 
 class Relatives(NamedTuple):
@@ -34,6 +34,7 @@ class Relatives(NamedTuple):
 
 class _Task(NamedTuple):
     parts: list[tuple[Shared, Ints, Ints]]
+    sketch: Shared | None
     rows: Ints
 
 
@@ -66,13 +67,19 @@ def find_relatives(survey: Survey, degree: int, runtime: Runtime) -> Relatives:
     plain = np.where(hets - expected < 3 * np.sqrt(hets), np.maximum(hets, expected), expected)
     kinship = np.where(clones, 0.5, _kinship(found, plain, survey.ploidy)[0])
 
-    related = np.flatnonzero((kinship > LEAST[degree]) & ((cautious > by_chance) | clones))
+    is_related = (kinship > LEAST[degree]) & ((cautious > by_chance) | clones)
+    distant = np.flatnonzero(is_related & (kinship <= LEAST[0]))
+    baselines = plain[:, distant].mean(axis=0)
+    is_related[distant] = is_genome_wide(parts, found.pairs[:, distant], baselines)
+    related = np.flatnonzero(is_related)
     ends, once = np.unique(np.sort(found.pairs[:, related], axis=0), return_index=True, axis=1)
     pairs = tuple(
         RelatedPair(names[i], names[j], KINDS[np.sum(value <= LEAST)], round(value, 4))
         for (i, j), value in zip(ends.T, kinship[related[once]].tolist(), strict=True)
     )
     typical = np.median(by_chance) if len(by_chance) else np.inf
+    if len(names) > shortlist.ALL_PAIRS:
+        degree = min(degree, shortlist.SURE_DEGREE)
     visible = int(np.sum(typical < POWER * np.sqrt(2) * LEAST[: degree + 1]))
     return Relatives(pairs, visible - 1 if visible else None)
 
@@ -124,8 +131,11 @@ def _nearest(samples: Ints, distances: Floats, n: int, rank: int) -> Floats:
 def _candidates(parts: tuple[Bits, Bits], runtime: Runtime) -> _Candidates:
     n = len(parts[0].ploidy)
     shared = [(runtime.share(f"kinship{k}", p.bits), *p[1:]) for k, p in enumerate(parts)]
-    step = max(min(TASK_PAIRS // n, 8 * ROWS), ROWS)
-    tasks = [_Task(shared, np.arange(at, min(at + step, n))) for at in range(0, n, step)]
+    step = 8 * ROWS
+    sketch = None
+    if n > shortlist.ALL_PAIRS:
+        sketch = runtime.share("sketch", shortlist.sketch(parts[0]))
+    tasks = [_Task(shared, sketch, np.arange(at, min(at + step, n))) for at in range(0, n, step)]
     done = []
     with runtime.progress("Seeking relatives", n, unit=" samples") as bar:
         for result in runtime.map(_search, tasks):
@@ -147,26 +157,34 @@ def _search(task: _Task) -> _Candidates:
     found = []
     for at in range(0, len(task.rows), ROWS):
         rows = task.rows[at : at + ROWS]
-        screened = screening.compare(rows, everyone)
-        found += [_search_row(i, screened[:, k], others) for k, i in enumerate(rows)]
+        if task.sketch is None:
+            screened = screening.compare(rows, everyone)
+            found += [_search_row(i, everyone, screened[:, k], others) for k, i in enumerate(rows)]
+            continue
+        lists = shortlist.shortlists(task.sketch.get(), rows, len(everyone))
+        for i, among in zip(rows, lists, strict=True):
+            found.append(
+                _search_row(i, among, screening.compare(np.array([i]), among)[:, 0], others)
+            )
     return _joined(found)
 
 
-def _search_row(sample: int, screened: Floats, others: Bits) -> _Candidates:
+def _search_row(sample: int, among: Ints, screened: Floats, others: Bits) -> _Candidates:
+    """Compare a sample in full with those that screening shows to be near or possibly related."""
     counts = Counts(*screened)
     king, error, distance = counts.king, counts.king_error, counts.distance
-    possible = king + 2 * error > LEAST[-1]
-    possible[: sample + 1] = False
-    distance[sample] = distance[king > np.maximum(3 * error, LEAST[-1])] = np.inf
+    possible = (king + 2 * error > LEAST[-1]) & (among > sample)
+    distance[(among == sample) | (king > np.maximum(3 * error, LEAST[-1]))] = np.inf
     count = min(2 * NEIGHBOURS, len(distance) - 1)
     near = np.flatnonzero(distance <= np.partition(distance, count)[count])
     near = near[np.argsort(distance[near], kind="stable")[:count]]
     near = near[distance[near] < np.inf]
     possible[near] = False
-    columns = np.append(near, np.flatnonzero(possible))
+    places = np.append(near, np.flatnonzero(possible))
+    columns = among[places]
 
     unselected = others.compare(np.array([sample]), columns)[:, 0]
-    totals = screened[:, columns] + unselected
+    totals = screened[:, places] + unselected
     counts = Counts(*totals)
     kept = counts.king > np.maximum(3 * counts.king_error, LEAST[-1])
     chosen = np.flatnonzero(~kept[: len(near)])[:NEIGHBOURS]

@@ -53,7 +53,7 @@ class Survey(NamedTuple):
         for number in np.flatnonzero(np.diff(edges)):
             rows = slice(edges[number], edges[number + 1])
             piece = self.loci.pieces[number].part(variants.locus[rows] - starts[number])
-            calls = _whole_calls(piece if samples is None else piece.select(samples))
+            calls = (piece if samples is None else piece.select(samples)).read()
             survey_kernels.count_carried(calls, variants.allele[rows], ploidy, dosages[rows])
         return dosages
 
@@ -80,15 +80,8 @@ def survey(loci: Loci, runtime: Runtime) -> Survey:
     return Survey(loci, every, call_rate, typed.astype(np.int64), hets, ploidy)
 
 
-def _whole_calls(piece: Piece) -> Ints:
-    calls = piece.read()
-    if calls.min(initial=0) < 0:
-        survey_kernels.complete(calls := calls.copy())
-    return calls
-
-
 def _survey_piece(piece: Piece) -> tuple[Ints, Ints, Floats]:
-    calls = _whole_calls(piece)
+    calls = piece.read()
     loci, samples, _ = calls.shape
     alleles = np.zeros((loci, int(calls.max(initial=0)) + 1), np.int64)
     typed, by_sample = np.zeros(loci, np.int64), np.zeros((2, samples), np.int32)

@@ -2,29 +2,6 @@
 
 from finedeme.data.arrays import Floats, Ints
 from finedeme.execution.jit import kernel
-from finedeme.io.genotypes.haplotypes import MISSING
-
-
-@kernel
-def complete(calls: Ints) -> None:
-    """Repeat the known alleles of a partial call: RAD tables write a homozygote's allele once."""
-    loci, samples, width = calls.shape
-    for locus in range(loci):
-        row = calls[locus].ravel()
-        if width == 2:  # the usual case, in a loop that vectorises
-            for sample in range(samples):
-                first, second = row[2 * sample], row[2 * sample + 1]
-                row[2 * sample] = second if (first == MISSING) & (second >= 0) else first
-                row[2 * sample + 1] = first if (second == MISSING) & (first >= 0) else second
-            continue
-        for call in calls[locus]:
-            known = call.argmax()
-            for copy in range(width if call[known] >= 0 else 0):
-                if call[copy] == MISSING:
-                    call[copy] = call[known]
-                    known = (known + 1) % width
-                    while call[known] < 0:
-                        known = (known + 1) % width
 
 
 @kernel
@@ -44,7 +21,7 @@ def tally(
                 found += row[at] == allele
             alleles[locus, allele] = found
         called = 0
-        if width == 2:
+        if width == 2:  # the usual case, in a loop that vectorises
             for sample in range(samples):
                 first, second = row[2 * sample], row[2 * sample + 1]
                 known = (first >= 0) + (second >= 0)
