@@ -280,7 +280,11 @@ def test_many_badly_phased_samples_mean_the_unlinked_model(save, spoil, spoiled,
 @pytest.mark.parametrize("spoil", [("1|0", "0|1"), ("|", "/")])
 def test_one_badly_phased_sample_does_not_cost_the_others_their_phase(save, spoil):
     study = cohort(save, spoil, 1)
-    assert (study.model, list(study.badly_phased)) == ("linked", ["s0"])
+    assert study.model == "linked"
+    assert "but for s0 (" in study.reason
+    alleles = study.genotypes.haplotypes(study.genotypes.chromosomes[0])
+    assert (alleles[:, 0] < 0).tolist() == [row[0] == "A/C" for row in spelled(study)]
+    assert alleles[:, 2:].min() == 0
 
 
 def test_stars_mark_unphased_calls_in_haps(save):

@@ -131,15 +131,12 @@ def _read_sites(inputs: Inputs, options: PaintOptions, runtime: Runtime) -> Stud
         left_out.append(f"{unplaced:,} site{'s' * (unplaced > 1)} with no position")
         order = order.only(order.placed)
     source = (
-        Genotypes.of(collected, order)
+        Genotypes.of(collected, order, choice.sorted_only)
         if choice.phased
         else collected.loci(order.rows, collected.sites[order.rows])
     )
     depths = collected.losses.depths
-    study = Study(
-        choice.model, choice.reason, source, tracks, inputs.panel, tuple(left_out), depths
-    )
-    return study._replace(badly_phased=choice.badly_phased)
+    return Study(choice.model, choice.reason, source, tracks, inputs.panel, tuple(left_out), depths)
 
 
 def _read_loci(inputs: Inputs, options: PaintOptions, runtime: Runtime) -> Study:

@@ -11,7 +11,8 @@ from finedeme.io.genotypes.order import Order
 MOST_UNPHASED = 0.05
 """A sample is badly phased if more than this share of its heterozygotes lack phase."""
 MOST_BADLY_PHASED = 0.1
-"""The share of samples that the linked model does without, rather than be given up."""
+"""The share of such samples up to which their phase is imputed from the others'."""
+NAMED = 10
 TELLING = 100
 """Heterozygotes that real phase does not put all the same way round."""
 
@@ -20,8 +21,8 @@ class Choice(NamedTuple):
     model: str
     reason: str
     phased: bool = False
-    badly_phased: dict[str, str] = {}  # noqa: RUF012
-    """The samples that the linked model cannot paint, each with the cause."""
+    sorted_only: tuple[str, ...] = ()
+    """Samples whose heterozygotes are written as phased, and are not."""
 
 
 def choose_model(collected: Collected, order: Order, unlinked: bool) -> Choice:
@@ -40,23 +41,26 @@ def choose_model(collected: Collected, order: Order, unlinked: bool) -> Choice:
     if one_way.all():
         reason = "every heterozygote is written the same way round, so none is really phased"
         return Choice("unlinked", reason)
-    bad = {
-        names[sample]: f"{shares[sample]:.1%} of its heterozygotes are unphased"
+    bad = one_way | (shares > MOST_UNPHASED)
+    causes = [
+        f"{names[sample]} ({shares[sample]:.0%} of its heterozygotes unphased)"
         if shares[sample] > MOST_UNPHASED
-        else "its heterozygotes are all written the same way round"
-        for sample in np.flatnonzero(one_way | (shares > MOST_UNPHASED))
-    }
-    if len(bad) > max(MOST_BADLY_PHASED * len(names), len(names) > 3):
-        name, cause = next(iter(bad.items()))
+        else f"{names[sample]} (every heterozygote the same way round)"
+        for sample in np.flatnonzero(bad)
+    ]
+    if len(causes) > max(MOST_BADLY_PHASED * len(names), len(names) > 3):
         return Choice(
             "unlinked",
-            f"{len(bad):,} of {len(names):,} samples are badly phased, such as {name}, as {cause}"
-            " (phase them, or leave them out with --ids, for the linked model)",
+            f"{len(causes):,} of {len(names):,} samples are badly phased, such as {causes[0]};"
+            " phase them, or leave them out with --ids, for the linked model",
         )
     reason = "the genotypes are phased"
-    if worst := shares[shares <= MOST_UNPHASED].max():
+    if causes:
+        more = f" and {len(causes) - NAMED:,} more" * (len(causes) > NAMED)
+        reason += f", but for {', '.join(causes[:NAMED])}{more}; such calls count as missing"
+    elif worst := shares.max():
         reason += f", but for up to {worst:.1%} of a sample's heterozygotes, which count as missing"
-    return Choice("linked", reason, True, bad)
+    return Choice("linked", reason, True, tuple(names[s] for s in np.flatnonzero(one_way)))
 
 
 def _one_way_round(counts: Heterozygotes) -> Bools:

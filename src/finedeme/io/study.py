@@ -1,7 +1,6 @@
 """What reading gives: the genotypes, their maps and donor panel, and the model that suits them."""
 
-from collections.abc import Mapping, Sequence
-from types import MappingProxyType
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from finedeme.data.arrays import Bools, Floats
@@ -24,8 +23,6 @@ class Study(NamedTuple):
     """What reading dropped, as phrases that follow "left out"."""
     depths: Floats | None = None
     """Each sample's mean read depth, where the files give depths."""
-    badly_phased: Mapping[str, str] = MappingProxyType({})
-    """Samples that the linked model cannot paint well, each with the cause."""
 
     @property
     def names(self) -> tuple[str, ...]:

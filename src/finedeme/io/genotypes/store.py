@@ -10,7 +10,7 @@ import numpy as np
 from finedeme.data.arrays import Bools, Floats, Ints
 from finedeme.errors import InputError
 from finedeme.io.genotypes.collect import Collected
-from finedeme.io.genotypes.haplotypes import MISSING, Source, block_length
+from finedeme.io.genotypes.haplotypes import MISSING, Source, block_length, heterozygous
 from finedeme.io.genotypes.order import Order
 from finedeme.io.loci import Loci, indices
 from finedeme.io.sites import Sites
@@ -48,10 +48,12 @@ class Genotypes:
     chromosomes: tuple[Chromosome, ...]
     collected: Collected
     """All that was read, which `names` and `chromosomes` may leave some of out."""
+    sorted_only: Ints
+    """The columns of `collected` whose heterozygotes only seem to be phased."""
 
     @classmethod
-    def of(cls, collected: Collected, order: Order) -> "Genotypes":
-        genotypes = cls(collected.names, (), collected)
+    def of(cls, collected: Collected, order: Order, sorted_only: Sequence[str] = ()) -> "Genotypes":
+        genotypes = cls(collected.names, (), collected, indices(collected.names, sorted_only))
         runs = np.split(order.rows, np.flatnonzero(np.diff(order.chromosomes)) + 1)
         return replace(genotypes, chromosomes=tuple(map(genotypes._chromosome, runs)))
 
@@ -110,6 +112,8 @@ class Genotypes:
         step = 4 * block_length(2 * len(self.collected.names))
         for start in range(0, len(rows), step):
             calls = self.collected.shelf.calls(rows[start : start + step], phased_only=True)
+            sites_at, samples_at = np.nonzero(heterozygous(calls[:, self.sorted_only]))
+            calls[sites_at, self.sorted_only[samples_at]] = MISSING
             if (short := ploidy.max() - calls.shape[2]) > 0:
                 calls = np.pad(calls, [(0, 0), (0, 0), (0, short)], constant_values=MISSING)
             flat, wanted = calls.reshape(len(calls), -1), samples * calls.shape[2] + copy

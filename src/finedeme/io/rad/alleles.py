@@ -19,7 +19,7 @@ from finedeme.limits import MAX_INDIVIDUALS, MAX_LINE, MAX_PLOIDY
 from finedeme.options.reading import Reading
 from finedeme.storage.files import FilePath
 
-CHUNK = 1 << 22
+CHUNK = 1 << 21
 BLANK, LOCUS_END = 0, 1
 _SEQUENCE_LINE = re.compile(r">?\S.*\s[-A-Za-z]+\s*")
 _LABEL = re.compile(r"\ufeff?>?(.+)_(\d{1,2})")

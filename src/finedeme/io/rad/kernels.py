@@ -17,6 +17,8 @@ MAX_GAP = 1000
 """Bases between neighbouring SNPs of one locus."""
 MAX_SPAN = 10_000
 """Bases in a locus. Only sequence data, given as RAD, run on for longer."""
+VECTOR = 32
+"""Reading on to a multiple of this many bytes is quicker than stopping at a line's end."""
 _U = np.uint64  # indexing with it skips the test for a negative index
 
 BASES = np.full(256, UNKNOWN, np.uint8)
@@ -215,12 +217,12 @@ def from_alignments(
         while first < lasts[locus] and slots[first] < 0:
             first += 1
         length = stops[first] - begins[first] if first < lasts[locus] else 0
-        seen = np.zeros(length, np.uint8)
+        seen = np.zeros(-(-length // VECTOR) * VECTOR, np.uint8)
         for line in range(first, lasts[locus]):
             if slots[line] >= 0:
                 if stops[line] - begins[line] != length:
                     return UNEVEN, first
-                _mark_bases(text[begins[line] : stops[line]], seen)
+                _mark_bases(text, begins[line], seen)
         columns, width = np.empty(length, np.int64), 0
         for column in range(length):
             if seen[column] & (seen[column] - 1):
@@ -246,11 +248,14 @@ def from_alignments(
 
 
 @kernel
-def _mark_bases(sequence: Ints, seen: Ints) -> None:
+def _mark_bases(text: Ints, begin: int, seen: Ints) -> None:
     """A bit for each of A, C, G and T, without branches or a table so that it vectorises."""
-    for at in range(len(sequence)):
-        letter = np.uint8(sequence[at] & 0xDF)
-        seen[at] |= (letter == 65) | (letter == 67) << 1 | (letter == 71) << 2 | (letter == 84) << 3
+    byte = np.uint8
+    for at in range(min(len(seen), len(text) - begin)):
+        letter = byte(text[_U(begin) + _U(at)] & byte(0xDF))
+        low = byte((byte(1) if letter == 65 else byte(0)) | (byte(2) if letter == 67 else byte(0)))
+        high = byte((byte(4) if letter == 71 else byte(0)) | (byte(8) if letter == 84 else byte(0)))
+        seen[at] = byte(seen[at] | low | high)
 
 
 @kernel

@@ -55,7 +55,7 @@ def read_rad_table(head: Head, options: Reading) -> tuple[Loci, Losses]:
     columns = _without_text(_find_columns(header, body), body)
     names, ploidy = columns.names, options.ploidy or _written_ploidy(body)
     check_names(names, path)
-    rows = _sample_cells(islice(read_rows(path), start + 1, None), columns, path)
+    rows = _sample_cells(islice(read_rows(path, columns.leading), start + 1, None), columns, path)
     gathered, crowded = Gathered(path), np.zeros(len(names), np.int64)
     while batch := list(islice(rows, piece_length(len(names)))):
         lines, leads, cells = zip(*batch, strict=True)
@@ -176,6 +176,11 @@ def _sample_cells(
     leading, width = columns.leading, columns.leading + len(columns.names)
     for row in rows:
         cells = row.cells
+        if len(cells) == leading + 1:  # the samples' cells are still joined
+            if cells[-1].count("\t") == width - leading - 1:
+                yield row.line, cells[:leading], cells[-1]
+                continue
+            row = Row(row.line, cells := [*cells[:-1], *cells[-1].split("\t")])
         if len(cells) != width:
             if _is_comment(row):
                 continue

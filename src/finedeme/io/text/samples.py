@@ -52,6 +52,12 @@ def check_names(names: Sequence[str], path: FilePath | None = None) -> None:
     """Refuse names that are too many, empty or repeated, or that no text file could carry."""
     if len(names) > MAX_INDIVIDUALS:
         raise InputError(f"{len(names):,} samples; the limit is {MAX_INDIVIDUALS:,}", path)
+    if (
+        len(set(names)) == len(names)
+        and all(map(str.strip, names))
+        and "".join(names).isprintable()
+    ):
+        return
     seen: set[str] = set()
     for number, name in enumerate(names, 1):
         if not name.strip():

@@ -69,10 +69,11 @@ def read_chunks(path: FilePath, size: int, skip: int = 0) -> Iterator[tuple[Ints
             yield rest, np.array([len(rest)])
 
 
-def read_rows(path: FilePath) -> Iterator[Row]:
+def read_rows(path: FilePath, cuts: int = -1) -> Iterator[Row]:
     """Each row that holds anything, with its line number and its cells stripped.
 
     Cells are always text. Empty cells are kept, unless runs of white space are the separator.
+    With `cuts`, a plain tab-separated row may be cut only so many times, which is quicker.
     """
     lines = (item for item in read_lines(path) if item[1].strip(' \t;,"'))
     head = list(islice(lines, SAMPLED_LINES))
@@ -86,6 +87,8 @@ def read_rows(path: FilePath) -> Iterator[Row]:
                 cells = _split_quoted(chain([text], (f" {more}" for _, more in rest)), separator)
             except csv.Error:
                 raise InputError('a quote (") is not closed', path, number) from None
+        elif separator == "\t" and " " not in text and "'" not in text and text.isascii():
+            cells = text.split(separator, cuts)
         else:
             cells = text.split(separator)
             if separator and (" " in text or not text.isascii()):
