@@ -10,7 +10,7 @@ from finedeme.admixture.profiles.alleles import allele_residuals
 from finedeme.admixture.profiles.residuals import Residuals, Scatter
 from finedeme.admixture.sources import Sources, without_related
 from finedeme.data.ancestry import Assignment
-from finedeme.data.arrays import Bools, Ints
+from finedeme.data.arrays import Bools, Floats, Ints
 from finedeme.data.quality import Quality
 from finedeme.execution.runtime import Runtime
 from finedeme.io.genotypes.haplotypes import heterozygous, split_copies
@@ -21,9 +21,15 @@ from finedeme.options.painting import PaintOptions
 
 PAINTED_MEMBERS = 100
 """Of each population, to show how its members' paintings vary."""
+STRANGER_ODDS = 5
+"""The Bayes factor at which a sample that lies toward other populations is a stranger. It costs
+about 2% of true members where populations barely differ, and fewer the more they do."""
+FAR_OFF = 0.002
+"""The p-value below which a sample is a stranger, in whatever direction it lies."""
 ALIKE = 0.5
 """A sample is painted if it has at least this share of a typical old sample's calls, and of its
 heterozygotes. With fewer, its haplotypes are broken or are none."""
+_NOTHING = 1e-12
 
 
 def assign_samples(
@@ -50,7 +56,7 @@ def assign_samples(
         haplotypes = _painted_residuals(study, members, sources, painted, options, runtime)
         tests.append((haplotypes, Scatter.of(haplotypes)))
     probabilities = np.full((len(targets), len(sources.names)), 1 / len(sources.names))
-    p_values = np.full(len(targets), np.nan)
+    p_values, fitting = np.full(len(targets), np.nan), np.zeros(len(targets), bool)
     for target, rank in enumerate(np.cumsum(painted) - 1):
         numbers = (target, rank) if painted[target] else (target,)
         each = [
@@ -60,15 +66,16 @@ def assign_samples(
         if len(each[0][0].errors) > 1:
             probabilities[target] = softmax(fits.log_likelihoods(*each[-1]))
             best = int(probabilities[target].argmax())
-            p_values[target] = min(
-                len(each) * min(fits.member_p_value(*test, best) for test in each), 1
-            )
+            tested = [fits.membership(*test, best) for test in each]
+            p_values[target] = min(len(tested) * min(test.p_value for test in tested), 1)
+            fitting[target] = p_values[target] >= FAR_OFF and tested[-1].odds < STRANGER_ODDS
     return Assignment(
         names=tuple(study.names[target] for target in targets),
         populations=sources.names,
         members=tuple(sources.sizes.tolist()),
         probabilities=probabilities,
         p_values=p_values,
+        fits=fitting,
         typed=typed[targets],
         by_haplotypes=painted,
         sites=len(loci),
@@ -107,8 +114,15 @@ def _painted_residuals(
     rows = (indices(matrix.names, [study.names[sample] for sample in who]) for who in (new, old))
     lengths = [matrix.blocks.rows(each, columns).astype(float) for each in rows]
     sizes = lengths[1].sum(axis=2).mean(axis=1)
-    # Per donor, so that a population of any size is copied as much by a sample that is like all.
-    shares = [
-        each / each.sum(axis=2, keepdims=True).clip(1e-12) / (sources.sizes - 1) for each in lengths
-    ]
-    return Residuals.of(shares[0], shares[1], sources.of_sample[old], sizes)
+    on_logs = [_as_logs(each, sizes) for each in lengths]
+    return Residuals.of(on_logs[0], on_logs[1], sources.of_sample[old], sizes)
+
+
+def _as_logs(lengths: Floats, sizes: Floats) -> Floats:
+    """Blocks' values whose mean is the log of the whole share, and whose scatter is its error.
+
+    A few long shared haplotypes skew the shares themselves.
+    """
+    shares = lengths / lengths.sum(axis=2, keepdims=True).clip(_NOTHING)
+    whole = np.average(shares, axis=0, weights=sizes).clip(_NOTHING)
+    return np.log(whole) + shares / whole - 1

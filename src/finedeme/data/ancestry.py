@@ -7,7 +7,7 @@ from finedeme.data.arrays import Array, Bools, Floats, Ints
 from finedeme.data.coancestry import CopyingModel
 
 SIGNIFICANT = 0.01
-"""The level of the tests for a misfit, for a date, and for a stranger."""
+"""The level of the tests for a misfit and for a date."""
 
 
 class Estimates(NamedTuple):
@@ -122,6 +122,8 @@ class Assignment:
     """New samples x populations, given that each is from one of them."""
     p_values: Floats
     """For each new sample, of "it is from its likeliest population". NaN with no calls."""
+    fits: Bools
+    """Whether each is placed in that population."""
     typed: Ints
     """The shared sites at which each has a call."""
     by_haplotypes: Bools
@@ -137,5 +139,5 @@ class Assignment:
     @property
     def assigned(self) -> tuple[str | None, ...]:
         """Each new sample's population, or None if it fits none."""
-        fits = self.p_values >= SIGNIFICANT
-        return tuple(name if fit else None for name, fit in zip(self.nearest, fits, strict=True))
+        pairs = zip(self.nearest, self.fits, strict=True)
+        return tuple(name if fit else None for name, fit in pairs)

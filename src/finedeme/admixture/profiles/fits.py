@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import fdtrc
+from scipy.special import fdtrc, ndtr
 
 from finedeme.admixture import jackknife
 from finedeme.admixture.profiles.residuals import Profile, Scatter
@@ -16,6 +16,13 @@ class Mixture(NamedTuple):
     """NaN for a sample with no calls."""
     variances: Floats
     blocks: int
+
+
+class Membership(NamedTuple):
+    p_value: float
+    """Of "the profile lies no further from the source's than its members' do"."""
+    odds: float
+    """The Bayes factor for a stranger, who lies anywhere up to halfway to the nearest other source."""
 
 
 def fit_mixture(profile: Profile, scatter: Scatter) -> Mixture:
@@ -63,18 +70,23 @@ def log_likelihoods(profile: Profile, scatter: Scatter) -> Floats:
     return np.where(known, -0.5 * (distances + np.linalg.slogdet(covariances)[1]), -np.inf)
 
 
-def member_p_value(profile: Profile, scatter: Scatter, source: int) -> float:
-    """Whether the profile lies further from a source's than its own members' do.
-
-    To resemble the source more than they do, as a relative of one does, is no fault.
-    """
+def membership(profile: Profile, scatter: Scatter, source: int) -> Membership:
+    """To resemble the source more than its members do, as a relative of one does, is no fault."""
     residual, errors = profile.residuals[source], profile.errors[:, source]
     count, columns = profile.residuals.shape
+    parts = scatter.sampling[source], scatter.between[source]
     own = np.zeros(columns)
     own[: count - 1] = (np.arange(count - 1) == source) - 1 / count
-    parts = scatter.sampling[source], scatter.between[source]
-    beyond = own @ np.linalg.solve(_covariance(errors, *parts), residual) > 0
-    return _p_value(residual, errors, *parts, own[None][: int(beyond)])
+    if count == 1:
+        return Membership(_p_value(residual, errors, *parts, own[None][:0]), 0.0)
+    weights = np.linalg.solve(_covariance(errors, *parts), own)
+    places = profile.residuals @ weights / np.sqrt(own @ weights)  # in standard errors
+    excess = places[source]
+    p_value = _p_value(residual, errors, *parts, own[None][: int(excess > 0)])
+    reach = max(np.delete(places, source).min() - excess, 1e-3) / 2
+    short = np.clip(excess, -30, 0)  # further out, the normal density underflows
+    density = (ndtr(short + reach) - ndtr(short)) / reach
+    return Membership(p_value, density * np.sqrt(2 * np.pi) * np.exp(short**2 / 2))
 
 
 def _covariance(errors: Floats, sampling: Floats, between: Floats) -> Floats:

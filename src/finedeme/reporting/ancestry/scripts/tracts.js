@@ -3,7 +3,7 @@
 import { menu, sourceKey } from "finedeme/ancestry/scripts/parts.js";
 import { SOFT, clipped, fit, svg, text, textWidth } from "finedeme/scripts/dom.js";
 import { Figure } from "finedeme/scripts/figure.js";
-import { percent, range, show, ticks } from "finedeme/scripts/numbers.js";
+import { extent, percent, range, show, ticks } from "finedeme/scripts/numbers.js";
 
 /** @import { Samples } from "finedeme/ancestry/scripts/parts.js" */
 /** @import { View } from "finedeme/scripts/figure.js" */
@@ -24,7 +24,7 @@ export function drawTracts(data, { targets, chromosomes, ends, tracts }) {
     ...chromosomes.map((name) => `Chromosome ${name}`),
     ...Array.from(targets, (target) => `Sample ${data.names[target]}`),
   ]);
-  const copies = 1 + haplotype.reduce((a, b) => Math.max(a, b));
+  const copies = 1 + extent(haplotype)[1];
 
   /** Each row's label and tracts, and the length that they span. */
   const chosen = () => {
