@@ -26,6 +26,7 @@ CELLS = {
     "0/1/2 and 9": lambda c: c.coded(0, 1, 2, 9),
     "0/1/2 and -1": lambda c: c.coded(0, 1, 2, -1),
     "pandas' floats": lambda c: c.coded("0.0", "1.0", "2.0", ""),
+    "NumPy's floats": lambda c: c.coded("0.00e+00", "1.00e+00", "2.00e+00", "nan"),
     "A/G": lambda c: c.cells("{}/{}".format, "NA"),
     "AG": lambda c: c.cells("{}{}".format, "NN"),
     "IUPAC": lambda c: c.cells(lambda a, b: IUPAC.get("".join(sorted(a + b)), a), "N"),
@@ -155,6 +156,15 @@ def test_a_table_that_could_lie_either_way_asks(stem):
     assert len(study_of(path, format="table-columns").names) == 30
 
 
+@pytest.mark.parametrize("cells", ["0/1/2", "A/G"])
+def test_the_names_of_the_rows_may_come_last_or_be_absent(stem, cells):
+    cohort = w.Cohort.random(8)
+    rows = [[*cohort.ids, "id"], *zip(*CELLS[cells](cohort), cohort.names, strict=True)]
+    assert_same_genotypes(study_of(w.text(stem(), rows)), cohort)
+    unnamed = cohort._replace(names=[f"IND{k}" for k in range(1, 13)])
+    assert_same_genotypes(study_of(w.text(stem(), [row[:-1] for row in rows])), unnamed)
+
+
 def test_counts_that_need_a_ploidy(stem):
     cohort = w.Cohort.random(5)
     path = w.table(stem(), cohort, cohort.coded(0, 1, 4, "NA"), True)
@@ -204,6 +214,7 @@ def test_a_tree_sequence_is_its_vcf(stem):
         ("eigenstrat, packed", ".geno", lambda data: data[:-1], "cut off"),
         ("genepop", ".txt", lambda data: data[:-6], "'fish_11' has 59 genotypes"),
         ("structure, from Stacks", ".txt", lambda data: data[: data.rindex(b"fish")], "1 rows"),
+        ("structure, from ipyrad", ".str", lambda data: data.replace(b"\t-9", b"", 1), "line 1: "),
         ("dart, two rows", ".csv", lambda data: data[: data.rindex(b"snp")], "pairs"),
         ("dart", ".csv", lambda data: data.replace(b",2\n", b",17\n"), "read counts"),
         ("table, A/G in rows", ".csv", lambda data: data[:-2] + b"Q\n", "line 13"),

@@ -133,6 +133,7 @@ FORMS = {
     "stacks through R": (stacks(head="X..Catalog.Locus.ID", separator=",", quote='"'), "stacks"),
     "ipyrad": (alleles(), "alleles"),
     "ipyrad, edited": ("\n" + alleles().replace("\n", " \r\n\r\n").rstrip(), "alleles"),
+    "ipyrad, CR": (alleles().replace("\n", "\r"), "alleles"),
     "pyRAD": (alleles(mark=">"), "alleles"),
     "haps.vcf": (haps_vcf(), "haps-vcf"),
     "haps.vcf without INFO": (

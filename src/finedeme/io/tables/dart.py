@@ -34,7 +34,12 @@ def open_dart(head: Head, options: Reading) -> Source:
     stars = [at for row in head.rows[:start] for at, cell in enumerate(row.cells) if cell == "*"]
     metrics = [at for at, word in enumerate(words) if word == "snp" or _METRIC.fullmatch(word)]
     first = max(stars + metrics) + 1
-    names, notes = numbered_apart(header.filled[first:])
+    last, body = len(words), head.rows[start + 1 :]
+    while last > first and any(
+        re.search("[a-z]{3}", "".join(r.cells[last - 1 : last])) for r in body
+    ):
+        last -= 1  # notes
+    names, notes = numbered_apart(header.cells[first:last])
 
     def column(pattern: str) -> int | None:
         return next((at for at, w in enumerate(words[:first]) if re.fullmatch(pattern, w)), None)
@@ -51,7 +56,7 @@ def open_dart(head: Head, options: Reading) -> Source:
             cause = f"{len(row.cells):,} cells, where the header has {len(words):,}"
             raise InputError(cause, path, row.line)
         about.append(["" if at is None else row.cells[at] for at in wanted])
-        cells.add(row.cells[first : len(words)], row.line)
+        cells.add(row.cells[first:last], row.line)
     table = cells.table()
     if not about[0][3] or ("2" not in cells.kinds and about[1:] and about[0][2] == about[1][2]):
         return _two_rows(cells, table, names, about)._replace(notes=notes)

@@ -23,7 +23,7 @@ from finedeme.storage.files import FilePath
 SUFFIXES = (".str", ".stru", ".struct", ".structure", ".ustr", ".strct_in")
 MOST_LEADING = 6
 """Columns between the name and the loci: population, flag, location, phenotype and so on."""
-_ALLELE = re.compile(r"-?[0-9]{1,4}|NA")
+_ALLELE = re.compile(r"-?[0-9]{1,4}(\.0)?|NA")
 
 
 def is_structure(head: Head) -> bool:
@@ -33,16 +33,16 @@ def is_structure(head: Head) -> bool:
     cells = [cell for row in body for cell in row.cells[1:][MOST_LEADING:][-40:]]
     if len(body) < 4 or not cells or not all(map(_ALLELE.fullmatch, cells)):
         return False
-    width, labels = len(body[0].cells), [row.cells[0] for row in body]
+    width, labels = _width(body), [row.cells[0] for row in body]
     if len(header) >= width - 1 - MOST_LEADING and _paired(header[-6:]):
         return True
     if header and width - 2 * len(header) in range(1, MOST_LEADING + 2):
         return True
     runs = [len(list(run)) for _, run in groupby(labels)]
-    if len(set(labels)) == len(runs) > 1 and len(set(runs[:-1])) == 1 and 1 < runs[0] <= 4:
+    if len(runs) > 1 and 1 < median_high(runs) <= 4:
         return True
     # With one row and no header: a locus's two copies are more often alike than other neighbours.
-    pairs = [row.cells[-2 * ((width - 1) // 4) :][-400:] for row in body]
+    pairs = [row.cells[-2 * ((width - 1) // 4) :][-400:] for row in body if len(row.cells) == width]
     within = sum(a == b for cells in pairs for a, b in zip(cells[::2], cells[1::2], strict=True))
     across = sum(a == b for cells in pairs for a, b in zip(cells[1::2], cells[2::2], strict=False))
     return not header and within > 1.1 * across + len(body)
@@ -53,7 +53,7 @@ def open_structure(head: Head, options: Reading) -> Source:
     header, body = _split(list(_rows(head.rows)))
     if not body:
         raise InputError("it holds no genotypes", path)
-    labels, cells, width = [], Cells(path), len(body[0].cells)
+    labels, cells, width = [], Cells(path), _width(body)
     for row in _rows(read_rows(path)):
         if row.line >= body[0].line:
             if len(row.cells) != width:
@@ -68,13 +68,17 @@ def open_structure(head: Head, options: Reading) -> Source:
     note = f"STRUCTURE: {rows} a sample, and {leading} columns between its name and the loci."
 
     kinds, used = np.array(cells.kinds), np.unique(table)
-    zero = (kinds == "0")[table]
-    blank = zero_is_missing(kinds[used].tolist(), bool((zero.any(axis=2) > zero.all(axis=2)).any()))
+    zero = np.isin(kinds, ["0", "0.0"])[table]
+    blank = zero_is_missing(
+        [kind.removesuffix(".0") for kind in kinds[used]],
+        bool((zero.any(axis=2) > zero.all(axis=2)).any()),
+    )
 
     def alleles(cell: str) -> list[str | None]:
         if not _ALLELE.fullmatch(cell):
             raise ValueError("is not an allele's number")
-        return [None if cell == "NA" or int(cell) < blank else str(int(cell))]
+        number = -9 if cell == "NA" else int(float(cell))
+        return [None if number < blank else str(number)]
 
     sites = Sites.unplaced(len(loci), loci)
     return cells.source(names, sites, table, alleles)._replace(notes=(note, *notes))
@@ -85,20 +89,22 @@ def _rows(rows: Iterable[Row]) -> Iterator[Row]:
     return (Row(r.line, list(filter(None, r.cells))) for r in rows if r.cells[0][:1] != "#")
 
 
+def _width(rows: list[Row]) -> int:
+    return median_high(len(row.cells) for row in rows)
+
+
 def _split(rows: list[Row]) -> tuple[list[str], list[Row]]:
     """The loci's names, if any, and the samples' rows. A row of map distances is passed over."""
     if not rows:
         return [], []
-    width = len(rows[len(rows) // 2].cells)
-    start = next(
-        (
-            index
-            for index, row in enumerate(rows)
-            if len(row.cells) == width
-            and all(map(_ALLELE.fullmatch, row.cells[1:][width // 2 :][-40:]))
-        ),
-        len(rows),
-    )
+    width = _width(rows)
+
+    def is_sample(row: Row) -> bool:
+        named = len(row.cells) > width // 2 + 1 and parse_number(row.cells[0]) is None
+        alleles = all(map(_ALLELE.fullmatch, row.cells[1:][width // 2 :][-40:]))
+        return alleles and (len(row.cells) == width or named)
+
+    start = next((index for index, row in enumerate(rows) if is_sample(row)), len(rows))
     above = [row.cells for row in rows[:start] if 2 * len(row.cells) >= width - 1 - MOST_LEADING]
     return above[0] if above else [], rows[start:]
 

@@ -60,6 +60,8 @@ def read_chunks(path: FilePath, size: int, skip: int = 0) -> Iterator[tuple[Ints
                 break
             text = text[: len(rest) + count]
             ends = np.flatnonzero(text == ord("\n"))
+            if not len(ends):  # old Macs end lines with a carriage return alone
+                text[ends := np.flatnonzero(text[:-1] == ord("\r"))] = ord("\n")
             rest = text[ends[-1] + 1 :] if len(ends) else text
             if len(rest) >= MAX_LINE:
                 raise InputError(f"a line is over the limit of {MAX_LINE:,} characters", path)
