@@ -4,7 +4,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import settings
+
+from finedeme.cli import main
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -33,3 +36,15 @@ def peers():
     if not os.environ.get("PEERS"):
         pytest.skip("needs the older programs in $PEERS")
     return Path(os.environ["PEERS"])
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Runs a command in this process, and checks its exit status."""
+
+    def run(*words, status=0):
+        result = CliRunner().invoke(main, [str(word) for word in words], catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result.output
+
+    return run

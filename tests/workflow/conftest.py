@@ -1,8 +1,6 @@
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
-from finedeme.cli import main
 from finedeme.io.text.matrix import write_matrix
 from finedeme.simulation import simulate, write_vcf
 
@@ -10,18 +8,6 @@ from finedeme.simulation import simulate, write_vcf
 @pytest.fixture(autouse=True)
 def repeatable(monkeypatch):
     monkeypatch.setattr("secrets.randbelow", lambda _: 7)
-
-
-@pytest.fixture(scope="session")
-def cli():
-    """Runs a command in this process, and checks its exit status."""
-
-    def run(*words, status=0):
-        result = CliRunner().invoke(main, [str(word) for word in words], catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return result.output
-
-    return run
 
 
 @pytest.fixture(scope="session")
