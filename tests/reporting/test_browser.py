@@ -1,19 +1,39 @@
-"""The page in a real browser."""
+"""The page in a real browser: with a finger at 390 px, and with a mouse at 1280."""
 
-import re
 import shutil
+from functools import cache
+from pathlib import Path
+from xml.etree import ElementTree
 
+import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
-from reporting.results import AWKWARD, result
+from reporting import results
+from reporting.results import AWKWARD
 
-from finedeme.reporting import charts, scenes, write
-from finedeme.reporting.layout import Layout
+from finedeme.analysis.pca import pca
+from finedeme.plotting.layout import Layout
+from finedeme.reporting.write import write_report
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="the browser tests need chromium on PATH")
 
-MODEL = "Bokeh.documents[0].get_model_by_name"
+NAMES = [*AWKWARD, *(f"s{i}" for i in range(48))]
+
+
+def with_options(data, **options):
+    return *data, options
+
+
+RESULTS = {
+    "converged": lambda: results.nested(NAMES),
+    "unconverged": lambda: with_options(results.unconverged(), inflated={2: np.arange(15) % 2}),
+    "imported": lambda: with_options(results.unconverged("imported", "one-chain", 1)),
+    "one-population": lambda: with_options(results.result([11])),
+    "donor-panel": lambda: with_options(results.donor_panel()),
+    "large": lambda: with_options(results.large(10_000, 40)),
+}
 
 
 @pytest.fixture(scope="module")
@@ -22,131 +42,251 @@ def browser():
         yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
-@pytest.fixture
-def open_report(browser, tmp_path, monkeypatch):
-    """Opens a report, and afterwards fails on any error, dialog or request."""
-    monkeypatch.setattr(write, "_write_figures", lambda *_: None)
-    page = browser.new_page(viewport={"width": 1200, "height": 1000})
-    faults = []
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    @cache
+    def write(name):
+        coancestry, clustering, options = RESULTS[name]()
+        folder = tmp_path_factory.mktemp(name)
+        path = write_report(folder, coancestry, clustering, figures=False, **options)
+        return path, coancestry, Layout(clustering, options.get("labels"))
+
+    return write
+
+
+class Reader:
+    def __init__(self, page, touch, written):
+        self.page, self.touch, self.written = page, touch, written
+        self.panel, self.tooltip = page.locator("#selection"), page.locator("#tooltip")
+
+    def open(self, name):
+        self.path, self.coancestry, self.layout = self.written(name)
+        self.page.goto(self.path.as_uri())
+        self.page.wait_for_selector("body.ready")
+        return self.page
+
+    def press(self, target):
+        target = self.page.locator(target) if isinstance(target, str) else target
+        # Near the top, clear of a phone's panel.
+        target.evaluate("element => element.scrollIntoView({block: 'start', inline: 'nearest'})")
+        target.tap() if self.touch else target.click()
+
+    def place(self, figure, x, y):
+        """Scrolls to a point of a figure's frame, given as shares of it, and gives where it is."""
+        frame = self.page.locator(f"#figure-{figure} svg[role=img] > rect[fill=none]").last
+        box = frame.evaluate(
+            """async (frame, y) => {
+                const {top, height} = frame.getBoundingClientRect();
+                scrollBy(0, top + y * height - 300);
+                await new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)));
+                return frame.getBoundingClientRect().toJSON();
+            }""",
+            y,
+        )
+        return box["x"] + x * box["width"], box["y"] + y * box["height"]
+
+    def point(self, figure, x, y):
+        at = self.place(figure, x, y)
+        self.page.touchscreen.tap(*at) if self.touch else self.page.mouse.click(*at)
+        return self.tooltip
+
+    def search(self, text):
+        self.page.locator("#search").fill(text)
+        self.page.keyboard.press("Enter")
+
+    def save(self, target):
+        with self.page.expect_download() as download:
+            self.press(target)
+        return Path(download.value.path())
+
+
+@pytest.fixture(params=["touch", "mouse"])
+def reader(request, browser, written):
+    """Afterwards, it fails on any error, dialog or request."""
+    touch = request.param == "touch"
+    size = {"width": 390 if touch else 1280, "height": 844}
+    page = browser.new_page(viewport=size, has_touch=touch, is_mobile=touch)
+    page.set_default_timeout(120_000)
+    faults, requests = [], []
     page.on("console", lambda note: note.type in ("error", "warning") and faults.append(note.text))
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    requests = []
     page.on("request", lambda request: requests.append(request.url))
-    address = (tmp_path / "report.html").as_uri()
-
-    def open_(*data, **options):
-        write.write_report(tmp_path, *data, **options)
-        page.goto(address)
-        page.wait_for_function("Bokeh.documents[0]?.is_idle")
-        return page
-
-    yield open_
+    yield (reader := Reader(page, touch, written))
     page.close()
     assert faults == []
-    assert [url for url in requests if not url.startswith("data:")] == [address]
+    assert [url for url in requests if not url.startswith(("data:", "blob:"))] == [
+        reader.path.as_uri()
+    ]
 
 
-def pixel(page, plot, x, y):
-    """Scrolls to a plot, and gives where a point of its data is on the screen."""
-    return page.evaluate(
-        f"""([name, x, y]) => {{
-            const view = Bokeh.index.find_one({MODEL}(name));
-            view.el.scrollIntoView({{block: "center"}});
-            const corner = view.el.getBoundingClientRect();
-            const {{x_scale, y_scale}} = view.frame;
-            return [corner.left + x_scale.compute(x), corner.top + y_scale.compute(y)];
-        }}""",
-        [plot, x, y],
+@pytest.mark.parametrize("name", RESULTS)
+def test_every_kind_of_result_is_drawn_within_the_screen(reader, name):
+    page = reader.open(name)
+    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    for figure in page.locator("figure:visible").all():
+        expect(figure.locator("svg[role=img]")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
+    assert not page.evaluate(
+        "/NaN|undefined|Infinity/.test(document.querySelector('main').innerHTML.replace(/base64,[^\"]*/g, ''))"
     )
+    assert reader.path.stat().st_size < 15e6
+
+    expect(reader.point("coancestry", 0.7, 0.1)).to_contain_text("Recipient: ")
+    expect(reader.panel).to_contain_text("What it copies")
 
 
-def hover(page, plot, x, y):
-    """A plot that was just shown is laid out a few frames later, and misses a move before that."""
-    tooltip = page.locator(".bk-tooltip-content").filter(visible=True)
-    for _ in range(25):
-        page.mouse.move(*pixel(page, plot, x, y), steps=2)
-        page.wait_for_timeout(100)
-        if tooltip.count():
-            break
-    return tooltip
-
-
-def test_hover_gives_names_as_typed_and_values(open_report):
-    coancestry, clustering = result([5, 4, 3], names=AWKWARD)
-    labels = dict(zip(AWKWARD, AWKWARD, strict=True))
-    page = open_report(coancestry, clustering, labels=labels)
-    expect(page.locator("h2")).to_have_count(7)
-    order = Layout(clustering, labels).samples
-    for row in range(0, 12, 2):
-        recipient, donor = order[row], order[11 - row]
-        tooltip = hover(page, "coancestry", 11 - row + 0.5, row + 0.5)
-        expect(tooltip).to_contain_text(f"Recipient: {AWKWARD[recipient]} in P")
-        expect(tooltip).to_contain_text(f"Donor: {AWKWARD[donor]} in P")
-        expect(tooltip).to_contain_text(f"Chunks copied: {coancestry.counts[recipient, donor]:g}")
-    expect(hover(page, "coancestry", 0.5, 0.5)).to_contain_text("Chunks copied: none")
-
-    point = page.evaluate(
-        f"['x', 'y'].map(c => {MODEL}('pca-0').renderers[0].data_source.data[c][8])"
-    )
-    expect(hover(page, "pca-0", *point)).to_contain_text(f"{AWKWARD[8]} ({AWKWARD[8]}) in P")
-
-
-def test_zoom_averages_and_colours(open_report):
-    coancestry, clustering = result([40, 30, 30])
-    page = open_report(coancestry, clustering, labels={"s0": "first"})
-    page.mouse.move(*pixel(page, "coancestry", 20.1, 50.1))
-    page.mouse.down()
-    page.mouse.move(*pixel(page, "coancestry", 29.9, 59.9), steps=3)
-    page.mouse.up()
-    page.wait_for_function(f"Math.round({MODEL}('coancestry').x_range.end) === 30")
-    layout = Layout(clustering, {"s0": "first"})
-    expected = [coancestry.names[i] for i in layout.samples[50:60]]
-    page.wait_for_function(
-        "name => finedeme.tick('coancestry', 'rows', 55.5) === name", arg=expected[5]
-    )
-    expect(hover(page, "coancestry", 25.5, 52.5)).to_contain_text(f"Recipient: {expected[2]} in")
-
-    before = page.evaluate(f"{MODEL}('coancestry-colours').high")
-    page.locator(".key input").first.fill("1")
-    assert page.evaluate(f"{MODEL}('coancestry-colours').high") > before
-
-    page.get_by_label("population averages").check()
-    rows, columns = (layout.members(a) for a in layout.leaves[:2])
-    tooltip = hover(page, "population-coancestry", 1.5, 0.5)
-    expect(tooltip).to_contain_text("Mean chunks copied")
-    shown = float(re.search(r"copied: ([\d.]+)", tooltip.inner_text())[1])
-    assert shown == pytest.approx(coancestry.counts[rows][:, columns].mean(), rel=3e-4)
-
-    page.locator("#marking").get_by_label("population").check()
-    markers = page.evaluate(f"{MODEL}('pca-2').renderers[0].data_source.data.marker")
-    assert len(set(zip(markers, clustering.labels, strict=True))) == len(set(markers)) == 3
-
-
-def test_the_cut_gives_the_groups_that_k_writes(open_report):
-    coancestry, clustering = result([3, 2, 4, 1, 2, 5])
-    page = open_report(coancestry, clustering, k=4)
-    layout = Layout(clustering)
-    expect(page.locator("#table-groups tbody tr")).to_have_count(4)
-    for k, control in ((1, "#cut"), (3, "#cut-number"), (6, "#cut")):
-        page.locator(control).fill(str(k))
-        groups = layout.groups(k)[layout.samples[layout.edges[:-1]]]
-        expect(page.locator("#table-populations td.group")).to_have_text(
-            [f"G{g + 1}" for g in groups]
+def test_a_cell_gives_its_names_as_typed_and_its_value(reader):
+    reader.open("converged")
+    place, counts = np.argsort(reader.layout.samples), reader.coancestry.counts
+    for recipient, donor in (0, 8), (7, 11), (3, 3):
+        tooltip = reader.point(
+            "coancestry", (place[donor] + 0.5) / 60, (place[recipient] + 0.5) / 60
         )
-    # The tree's leaves meet their rows.
-    tree, table = (page.locator(f".tree {part}").bounding_box() for part in ("svg", "tbody"))
-    assert (tree["y"], tree["height"]) == (table["y"], table["height"])
+        expect(tooltip).to_contain_text(f"Recipient: {AWKWARD[recipient]} (")
+        expect(tooltip).to_contain_text(f"Donor: {AWKWARD[donor]} (")
+        value = "none" if recipient == donor else f"{counts[recipient, donor]:.1f}"
+        expect(tooltip).to_contain_text(f"Chunks copied: {value}")
+
+    reader.press(reader.page.get_by_label("population averages"))
+    expect(reader.page.locator("#figure-population-coancestry svg[role=img]")).to_be_visible()
+    mean = counts[np.ix_(reader.layout.members(0), reader.layout.members(4))].mean()
+    expect(reader.point("population-coancestry", 0.9, 0.1)).to_contain_text(f"copied: {mean:.1f}")
 
 
-def test_one_population_averaged_in_blocks(open_report, monkeypatch):
-    monkeypatch.setattr(scenes, "MAX_SAMPLES", 4)
-    monkeypatch.setattr(charts, "TRACE_POINTS", 7)
-    coancestry, clustering = result([11])
-    page = open_report(coancestry, clustering)
-    expect(page.locator("#summary")).to_contain_text("No structure was found")
-    expect(page.locator("#coancestry")).to_contain_text("the mean of a block")
-    tooltip = hover(page, "coancestry", 4.5, 10.5)
-    expect(tooltip).to_contain_text("Recipient: s9 to s10")
-    expect(tooltip).to_contain_text("Donor: s3 to s5")
-    expect(tooltip).to_contain_text(f"copied: {coancestry.counts[9:, 3:6].mean():.4g}")
+def test_a_block_of_a_large_matrix_gives_its_mean(reader):
+    reader.open("large")
+    reader.search("s5003")
+    zoom = reader.page.locator("#figure-coancestry").get_by_text("Zoom to selection")
+    reader.press(zoom)  # to s4998 to s5008
+    tooltip = reader.point("coancestry", 0.9, 0.1)
+    expect(tooltip).to_contain_text("Recipient: s4998 to s5004")
+    expect(tooltip).to_contain_text("Donor: s5005 to s5011")
+    shown = float(tooltip.inner_text().split()[-1])
+    assert shown == pytest.approx(reader.coancestry.counts[4998:5005, 5005:5012].mean(), abs=0.06)
+
+
+def test_a_search_finds_a_sample_and_marks_it_everywhere(reader):
+    page = reader.open("converged")
+    labels = reader.layout.clustering.labels
+    reader.search("</SCR")
+    expect(reader.panel.locator("h3")).to_have_text("</script>")
+    for fact in (
+        f"PopulationP{labels[0] + 1}",
+        "Certainty0.75",
+        f"P{(labels[0] + 1) % 5 + 1}, in 25% of draws",
+    ):
+        expect(reader.panel).to_contain_text(fact)
+    expect(reader.panel.locator("tr")).to_have_count(6)
+    expect(page.locator("#table-samples tr.selected")).to_contain_text("</script>")
+    expect(page.locator("#table-populations tr.selected")).to_contain_text(f"P{labels[0] + 1}")
+    for figure in "pca", "map":
+        expect(page.locator(f"#figure-{figure} g.chosen path")).to_have_count(1)
+    assert page.locator("#figure-coancestry path.chosen").first.get_attribute("d")
+
+    first, second, *_ = reader.coancestry.related[0]
+    reader.search(second)
+    expect(reader.panel).to_contain_text(f"{first} (first-degree, kinship 0.251)")
+    expect(reader.panel).to_contain_text("after the populations were found")
+    reader.search("@blank")
+    expect(reader.panel).to_contain_text("typed at 0 loci")
+    reader.search("华南")
+    expect(page.locator("#table-samples tbody tr")).to_have_count(10)
+    reader.press(reader.panel.get_by_text("Clear"))
+    expect(page.locator("tr.selected")).to_have_count(0)
+
+
+def test_a_cut_is_clamped_lists_its_members_and_saves_what_k_writes(reader, tmp_path):
+    page = reader.open("converged")
+    box = page.locator("#cut-number")
+    for typed, meant in ("2", "2"), ("20", "5"), ("0", "1"), ("3", "3"):
+        box.fill(typed)
+        box.blur()
+        expect(box).to_have_value(meant)
+    expect(page.locator("#table-groups tbody tr")).to_have_count(3)
+    groups = reader.layout.groups(3)
+    reader.press(page.locator("#table-groups").get_by_text("G2"))
+    members = reader.panel.locator("#members button").all_text_contents()
+    assert sorted(members) == sorted(np.array(NAMES)[groups == 1])
+
+    coancestry, clustering, _ = RESULTS["converged"]()
+    write_report(tmp_path, coancestry, clustering, k=3, figures=False)
+    assert (
+        reader.save("#save-groups").read_bytes() == (tmp_path / "assignments.k3.tsv").read_bytes()
+    )
+
+
+def test_any_two_components_are_plotted(reader):
+    page = reader.open("converged")
+    page.locator("#pca-across").select_option("2")
+    page.locator("#pca-up").select_option("6")
+    scores = pca(reader.coancestry).scores[:, [2, 6]]
+    sample = scores[:, 0].argmax()
+    x, y = (0.06 + (scores[sample] - scores.min(axis=0)) / np.ptp(scores, axis=0)) / 1.12
+    expect(reader.point("pca", x, 1 - y)).to_contain_text(f"{NAMES[sample]} (")
+    expect(page.locator("#figure-pca")).to_contain_text("PC7")
+
+
+def test_zooming_never_takes_over_scrolling(reader):
+    page = reader.open("converged")
+    figure, order = page.locator("#figure-coancestry"), reader.layout.samples
+    if reader.touch:
+        reader.point("coancestry", 0.5, 0.25)
+        reader.press(reader.panel.get_by_text("Clear"))
+        reader.press(figure.get_by_label("Zoom in"))
+    else:
+        page.mouse.move(*reader.place("coancestry", 0.255, 0.005))
+        page.mouse.down()
+        x, y = reader.place("coancestry", 0.745, 0.005)
+        page.mouse.move(
+            x, y + 0.49 * (x - reader.place("coancestry", 0, 0.005)[0]) / 0.745, steps=3
+        )
+        page.mouse.up()
+    tooltip = reader.point("coancestry", 0.51, 0.51)
+    expect(tooltip).to_contain_text(f"Recipient: {NAMES[order[15]]} (")
+    expect(tooltip).to_contain_text(f"Donor: {NAMES[order[30]]} (")
+
+    x, y = reader.place("coancestry", 0.5, 0.5)
+    before, picture = page.evaluate("scrollY"), figure.locator("image").last.get_attribute("href")
+    if reader.touch:
+        session = page.context.new_cdp_session(page)
+        for kind, step in (
+            ("touchStart", 0),
+            *(("touchMove", s) for s in range(1, 6)),
+            ("touchEnd", None),
+        ):
+            points = [] if step is None else [{"x": x, "y": y - 30 * step}]
+            session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    else:
+        page.mouse.wheel(0, 150)
+    page.wait_for_function(f"scrollY > {before} + 50")
+    assert figure.locator("image").last.get_attribute("href") == picture
+
+
+def test_both_ends_of_the_colour_range_move(reader):
+    figure = reader.open("converged").locator("#figure-coancestry")
+    pictures = {figure.locator("image").last.get_attribute("href")}
+    for end in "lightest", "darkest":
+        figure.locator(f"input[name={end}]").fill("0.5")
+        pictures.add(figure.locator("image").last.get_attribute("href"))
+    assert len(pictures) == 3
+
+
+def test_tables_keep_their_ids_in_view_and_all_can_be_saved(reader):
+    page = reader.open("converged")
+    page.evaluate("document.querySelectorAll('.scroll').forEach(each => each.scrollLeft = 999)")
+    assert page.locator("#table-diversity tbody td").first.bounding_box()["x"] >= 0
+    tables = reader.path.parent / "tables"
+    offered = page.evaluate(
+        "[...document.querySelectorAll('[data-save]')].map(b => b.dataset.save)"
+    )
+    assert {path.stem for path in tables.iterdir()} - set(offered) == {"k-distribution"}
+    assert reader.save("[data-save=samples]").read_bytes() == (tables / "samples.tsv").read_bytes()
+
+
+def test_figures_can_be_saved(reader):
+    figure = reader.open("converged").locator("#figure-coancestry")
+    drawing = ElementTree.parse(reader.save(figure.get_by_label("Save as SVG")))
+    assert "华南" in drawing.getroot().itertext()
+    with Image.open(reader.save(figure.get_by_label("Save as PNG"))) as image:
+        assert image.width > 1200 and len(image.getcolors(10**6)) > 200

@@ -5,17 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from matplotlib.figure import Figure
-from matplotlib.text import Text
-from reporting.results import AWKWARD, clustering_of, matrix, result
+from reporting import results
+from reporting.results import AWKWARD, clustering_of, matrix, nested, result, unconverged
 
 from finedeme.clustering.model import Forced, Model
-from finedeme.data.coancestry import Coancestry
+from finedeme.data.coancestry import Coancestry, CopyingModel
+from finedeme.data.evidence import Evidence, Group
 from finedeme.data.quality import Quality, RelatedPair
 from finedeme.errors import InputError
 from finedeme.io.text.samples import read_assignments
-from finedeme.reporting import OUTPUTS, plots, write
+from finedeme.reporting import OUTPUTS, frame
 from finedeme.reporting.write import write_report
+
+NAMES = [*AWKWARD, *(f"s{i}" for i in range(48))]
 
 
 def read_tsv(path):
@@ -24,44 +26,36 @@ def read_tsv(path):
 
 
 def words(page):
-    """The text that a reader sees."""
-    body = re.search("<main>(.*)</main>", page.read_text(encoding="utf-8"), re.DOTALL)[1]
-    return " ".join(html.unescape(re.sub("<[^>]*>", "", body)).split())
+    """The text that a reader sees, by section."""
+    sections = re.findall(r'(?s)<section id="(\w+)">(.*?)</section>', page.read_text("utf-8"))
+    blocks = ((key, re.sub(r"</?(p|li|h\d|t[dh]|summary)\b[^>]*>", " ", s)) for key, s in sections)
+    text = {key: " ".join(html.unescape(re.sub("<[^>]*>", "", s)).split()) for key, s in blocks}
+    for section in text.values():  # what a slip in a template leaves
+        assert not re.findall(
+            r"\b(?:nan|inf|None)\b(?! (?:were|are))|[a-z]\.[A-Z][a-z]|\w [,.] ", section
+        )
+    return text
 
 
 @pytest.fixture
-def page_only(tmp_path, monkeypatch):
-    """Writes a report without its figures, which take most of the time, and gives its text."""
-    monkeypatch.setattr(write, "_write_figures", lambda *_: None)
-    return lambda *args, **options: words(write_report(tmp_path, *args, **options))
+def page(tmp_path):
+    return lambda *data, **options: words(write_report(tmp_path, *data, figures=False, **options))
 
 
 @pytest.fixture(scope="module")
-def awkward(tmp_path_factory):
-    coancestry, labels = matrix(
-        [5, 4, 3],
-        names=AWKWARD,
-        set_aside={"@blank": "typed at 0 loci"},
-        related=(RelatedPair("a&b", "@blank", "duplicate", 0.5),),
-        details={"model": "rad", "loci": 3000, "left_out": ["9 loci that do not vary"]},
-    )
-    coancestry = replace(coancestry, quality=Quality(measures={"missingness": 0.5 * (labels == 2)}))
-    clustering = clustering_of(coancestry, labels)
-    folder = tmp_path_factory.mktemp("report")
+def whole(tmp_path_factory):
+    coancestry, clustering, options = nested(NAMES)
+    folder, labels = tmp_path_factory.mktemp("report"), clustering.labels
+    about = {"inputs": ["/home/private/fish.vcf"], "versions": {"numpy": "2.0"}}
+    inflated = {2: labels, 4: labels * 0}
     write_report(
-        folder,
-        coancestry,
-        clustering,
-        labels=dict(zip(AWKWARD, reversed(AWKWARD), strict=True)),
-        k=2,
-        inflated={2: labels, 4: labels * 0},
-        provenance={"inputs": ["/home/private/fish.vcf"], "versions": {"numpy": "2.0"}},
+        folder, coancestry, clustering, k=2, inflated=inflated, provenance=about, **options
     )
     return folder, clustering
 
 
-def test_exactly_the_declared_files_are_written(awkward):
-    folder, _ = awkward
+def test_exactly_the_declared_files_are_written(whole):
+    folder, _ = whole
     written = sorted(path for path in folder.rglob("*") if path.is_file())
     declared = [path for pattern in OUTPUTS for path in folder.glob(pattern)]
     assert written == sorted(declared) and len(written) == len(OUTPUTS)
@@ -69,38 +63,78 @@ def test_exactly_the_declared_files_are_written(awkward):
         assert path.suffix[1:].upper().encode() in path.read_bytes()[:4]
 
 
-def test_the_page_says_what_happened(awkward):
-    text = words(awkward[0] / "report.html")
+def test_figures_keep_their_text_editable_and_their_bytes(tmp_path):
+    for name in "ab":
+        write_report(tmp_path / name, *result([3, 2]))
+    for path in (tmp_path / "a").rglob("*.*"):
+        assert path.read_bytes() == (tmp_path / "b" / path.relative_to(tmp_path / "a")).read_bytes()
+        assert path.suffix != ".pdf" or b"/FontFile2" in path.read_bytes()
+
+
+def test_the_first_screen_says_what_is_firm_and_what_is_not(whole):
+    firm, rest = words(whole[0] / "report.html")["summary"].split("What is not")
+    assert "The chains agreed." in firm
+    assert "2 of the 4 divisions" in firm and "1 of the 5 populations raises no doubt: P5." in firm
     for expected in (
-        "The chains agreed.",
-        "1 sample left out",
-        "typed at 0 loci",
-        "Missing data may have made 1 population: P3",
-        "K would be 3 at 2 times c and 1 at 4 times c.",
-        "3,000 RAD loci",
-        "Left out 9 loci that do not vary.",
-        "Malinsky M",
-        "(seed 7)",
-        "numpy 2.0",
-        "From fish.vcf",
-        *AWKWARD,
+        "P1 and P2 form a gradient",
+        "Weak evidence parts P3 from P4: one block of the genome carries 60% of the difference.",
+        "1 sample could belong elsewhere: </script>.",
+        "1 relative of other samples took no part",
+        "1 division of the samples rests on a few loci",
+        "P5 stands out in a technical measure (the share of missing calls)",
+        "Left out: 1 sample; 9 loci that do not vary.",
     ):
-        assert expected in text
-    assert "/home/private" not in (awkward[0] / "report.html").read_text(encoding="utf-8")
+        assert expected in rest
 
 
-def test_no_table_holds_a_formula(awkward):
-    tables = awkward[0] / "tables"
+def test_the_methods_are_ready_for_a_paper_and_name_no_path(whole):
+    methods = words(whole[0] / "report.html")["methods"]
+    for expected in (
+        "We left out 9 loci that do not vary.",
+        "at 3,000 RAD loci",
+        "each of 20 genomic blocks",
+        "(seed 7)",
+        "We held 1 related sample out",
+        "jackknife over 25 blocks",
+        "numpy 2.0",
+    ):
+        assert expected in methods
+    text, references = methods.split("Works to cite")
+    cited = set(re.findall(r"(\w+) (?:et al\.|and \w+) (\d{4})", text))
+    assert cited == set(re.findall(r"(?:^|\d) ([A-Z][a-z]+) [A-Z]+,.*?\((\d{4})\)", references))
+    assert len(cited) == references.count("doi:") == 6
+    source = (whole[0] / "report.html").read_text("utf-8")
+    assert "From fish.vcf" in source and "/home/private" not in source
+
+
+def test_the_tables_hold_the_results_numbers(whole):
+    folder, clustering = whole
+    table = {path.stem: read_tsv(path) for path in (folder / "tables").iterdir()}
+    first = next(row for row in table["samples"] if row["sample"] == "</script>")
+    expected = f"P{(clustering.labels[0] + 1) % 5 + 1}", "0.25", "0.75"
+    assert (first["runner-up"], first["with runner-up"], first["certainty"]) == expected
+    assert {"first": "P2", "second": "P5", "Fst": "0.06", "low": "0.056", "high": "0.064"} in table[
+        "fst"
+    ]
+    assert [row["verdict"] for row in table["tree"]] == ["firm", "firm", "weak", "gradient"]
+    assert [row["locus"] for row in table["local-divisions"]][-2:] == ["chr2:100", "chr2:250"]
+    assert [
+        row["population"] for row in table["missingness"] if row["follows missingness"] == "yes"
+    ] == ["P5"]
+    assert sum(int(row["pairs"]) for row in table["geography"]) == 58 * 57 // 2
+
+
+def test_no_table_holds_a_formula(whole):
+    tables = whole[0] / "tables"
     samples = {row["sample"] for row in read_tsv(tables / "samples.tsv")}
-    assert samples == {f"'{name}" if name[0] in "=@" else name for name in AWKWARD}
+    assert samples == {f"'{name}" if name[0] in "=@" else name for name in NAMES}
     for path in tables.iterdir():
         for row in read_tsv(path):
             assert not any(cell.startswith(("=", "@", "+")) for cell in [*row, *row.values()])
 
 
-def test_assignments_at_a_cut_read_back(awkward):
-    folder, clustering = awkward
-    assert [row["sample"] for row in read_tsv(folder / "assignments.k2.tsv")] == AWKWARD
+def test_assignments_at_a_cut_read_back(whole):
+    folder, clustering = whole
     found = read_assignments(folder / "assignments.k2.tsv", clustering.names)
     expected = clustering.tree.cut(2)[clustering.labels]
     assert ((found == found[0]) == (expected == expected[0])).all()
@@ -112,81 +146,129 @@ def test_a_bad_cut_writes_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_table_of_old_labels_does_not_outlive_them(page_only, tmp_path):
-    assert "Labels against populations" in page_only(*result([3, 3]), labels={"s0": "x"})
-    page_only(*result([3, 3]))
-    assert not (tmp_path / "tables/labels.tsv").exists()
+@pytest.mark.parametrize(
+    ("stopped", "agreement", "chains", "verdict", "methods"),
+    [
+        ("agreed", "pooled", 2, "agreed only after they had pooled", "only after they had shared"),
+        ("agreed", "one-chain", 1, "there was only one", "no second chain"),
+        ("max-time", "none", 2, "did not agree in the time allowed", "did not converge"),
+        ("interrupted", "none", 2, "interrupted before it converged", "did not converge"),
+        ("running", "none", 2, "The run is still going", "are provisional"),
+        ("imported", "none", 1, "had not settled", "an existing run"),
+        ("imported", "one-chain", 1, "This run was imported", "no second chain"),
+    ],
+)
+def test_agreement_is_claimed_only_as_recorded(page, stopped, agreement, chains, verdict, methods):
+    text = page(*unconverged(stopped, agreement, chains))
+    assert verdict in text["summary"] and methods in text["methods"]
+    assert "independently" not in text["summary"] + text["methods"]
+
+
+def test_an_unconverged_run_names_its_failed_checks_and_disputed_samples(page):
+    text = page(*unconverged())
+    assert "1 of the 3 populations is settled, the same in every chain: P3." in text["summary"]
+    assert "The chains dispute 2 samples: s0 and s3." in text["summary"]
+    assert "placed with a certainty" not in text["summary"]
+    for expected in (
+        "The checks that fail: Log posterior and Coincidence.",
+        "fails: R-hat above 1.01 and fewer than 400 effective draws",
+        "fails: above 0.2 0.480",
+    ):
+        assert expected in text["uncertainty"]
+    assert "are certain" not in text["uncertainty"]
 
 
 @pytest.mark.parametrize(
-    ("stopped", "chains", "expected"),
-    [
-        ("max-time", 2, ["did not agree in the time allowed", "did not converge"]),
-        ("interrupted", 2, ["interrupted before the chains agreed", "before it converged"]),
-        ("imported", 1, ["One chain cannot show", "had not settled", "an existing run"]),
-        ("agreed", 1, ["there was only one"]),
-    ],
+    ("sizes", "verdict"), [([9], "No structure was found"), ([5, 4], "clear-cut")]
 )
-def test_agreement_is_claimed_only_when_shown(page_only, stopped, chains, expected):
-    coancestry, labels = matrix([3, 3])
-    diagnostics = {"stopped": stopped, "rhat": {"k": 1.4, "f": None}}
-    fields = {"converged": stopped == "agreed", "seed": None, "diagnostics": diagnostics}
-    text = page_only(coancestry, clustering_of(coancestry, labels, chains=chains, **fields))
-    assert all(phrase in text for phrase in expected)
-    assert "The chains agreed" not in text and "seed" not in text
+def test_chains_that_were_not_run_are_not_said_to_agree(page, sizes, verdict):
+    coancestry, clustering = result(sizes)
+    forks = nested()[1].evidence.forks[-1:] * (len(sizes) - 1)
+    evidence = Evidence(20, forks, (Group((0,), 9, 0.37, None),))
+    diagnostics = {"agreement": "independent", "stopped": "agreed", "sampled_groups": 0}
+    text = page(coancestry, replace(clustering, evidence=evidence, diagnostics=diagnostics))
+    assert verdict in text["summary"] and "agreed" not in " ".join(text.values())
 
 
-def test_continents_are_named_and_outside_the_tree(page_only):
+def test_a_run_at_one_c_shows_what_a_larger_c_does(page):
+    coancestry, clustering = result([4, 3, 3])
+    labels = clustering.labels
+    clustering = replace(clustering, model=Model(c=0.25))
+    clustering.diagnostics["c_raised_from"] = 0.1
+    text = page(coancestry, clustering, inflated={2: np.minimum(labels, 1), 4: labels * 0})
+    assert "K would be 2 at 2 times the noise and 1 at 4 times the noise." in text["summary"]
+    assert "twice as noisy as estimated: P1." in text["summary"]
+    assert "c, was raised from 0.1 to 0.25" in text["summary"]
+    assert "c = 0.25, raised from the matrix's 0.1" in text["methods"]
+    assert "merges with P3" in text["uncertainty"]
+
+
+@pytest.mark.parametrize(
+    ("details", "expected"),
+    [({}, "came from a genetic map"), ({"assumed_cm_per_mb": 1.0}, "We assumed 1 cM/Mb")],
+)
+def test_the_methods_say_where_distances_came_from(page, details, expected):
+    details |= {"sites": 900, "centimorgans": 470.2, "fitted": ["ne"]}
+    data = result([3, 3], details=details, copying_model=CopyingModel("linked", 618, 0.001))
+    methods = page(*data)["methods"]
+    assert expected in methods and "470 cM" in methods and "Ne = 618 (fitted)" in methods
+
+
+def test_advice_on_relatives_is_what_would_work(page):
+    coancestry, labels = matrix([8, 8, 2])
+    a, b = np.flatnonzero(labels == 2)
+    coancestry.counts[[a, b], [b, a]] *= 5
+    text = page(coancestry, clustering_of(coancestry, labels))
+    assert "P3 is just one close pair" in text["summary"]
+    assert "they are all of P3" in text["artefacts"] and "--ids" in text["artefacts"]
+    assert "--drop-related" not in text["artefacts"]
+
+    pair = RelatedPair(f"s{a}", f"s{b}", "duplicate", 0.5)
+    quality = Quality(related=(pair,), degree_sought=1, held_out=(pair.second,))
+    text = page(replace(coancestry, quality=quality), clustering_of(coancestry, labels))
+    assert "need no action" in text["artefacts"] and "--ids" not in text["artefacts"]
+
+
+def test_samples_at_sea_that_would_be_on_land_are_questioned(page):
+    coancestry, clustering = result([3, 3])
+    germany = {name: (49.0 + i / 2, 8.0 + i / 2) for i, name in enumerate(coancestry.names)}
+    assert "swapped" not in page(coancestry, clustering, coordinates=germany)["summary"]
+    swapped = {name: (east, north + 3) for name, (north, east) in germany.items()}
+    assert "may be swapped" in page(coancestry, clustering, coordinates=swapped)["summary"]
+
+
+def test_continents_are_named_and_outside_the_tree(page):
     coancestry, labels = matrix([3, 3, 3])
     members = tuple(coancestry.names[i] for i in np.flatnonzero(labels == 0))
     model = Model(c=0.1, forced=(Forced("Africa", members, continent=True),))
     clustering = clustering_of(coancestry, labels, merges=[[1, 2]], outside=(0,), model=model)
-    assert "P1 Africa (outside the tree)" in page_only(coancestry, clustering)
+    assert "Africa (outside the tree)" in page(coancestry, clustering)["populations"]
 
 
-def test_reference_mode(page_only, tmp_path):
-    counts = np.array([[8.0, 2, 0], [6, 4, 0], [1, 9, 0], [4, 6, 0]])
-    coancestry = Coancestry(tuple("abcd"), counts, 1, donors=("north", "=south", "unused"))
-    text = page_only(coancestry, clustering_of(coancestry, np.array([0, 0, 1, 2])))
-    assert "3 fixed donor groups" in text and "delta" not in text
+def test_reference_mode(page, tmp_path):
+    text = page(*results.donor_panel(), coordinates={"a": (1, 2), "b": (3, 4), "c": (3, 5)})
+    assert "3 fixed donor groups" in text["summary"] and "delta" not in " ".join(text.values())
     averages = read_tsv(tmp_path / "tables/population-coancestry.tsv")
     assert {"recipient": "P1", "north": "7", "'=south": "3", "unused": "0"} in averages
+    # P3 is half of each of the others, but with two donor groups anything between them would be.
     mixtures = {row["target"]: row for row in read_tsv(tmp_path / "tables/mixtures.tsv")}
-    assert (mixtures["P3"]["P1"], mixtures["P3"]["P2"]) == ("0.5", "0.5")
+    assert (mixtures["P3"]["P1"], mixtures["P1"]["P3"]) == ("", "1")
+
+
+def test_a_table_too_large_for_the_page_is_still_in_the_folder(page, tmp_path, monkeypatch):
+    monkeypatch.setattr(frame, "LARGEST_TABLE", 300)
+    assert "pca.tsv is too large for the page" in page(*result([9, 9]))["relationships"]
+    assert len(read_tsv(tmp_path / "tables/pca.tsv")) == 18
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 @pytest.mark.parametrize("labels", [[0, 0], [0, 1], [0, 1, 2, 3]], ids=str)
 def test_the_smallest_results_with_identical_rows(tmp_path, labels):
-    n = len(labels)
+    n, labels = len(labels), np.array(labels)
     coancestry = Coancestry(tuple("abcd"[:n]), 1 - np.eye(n), 1)
-    clustering = clustering_of(coancestry, np.array(labels), chains=1, draws=1)
-    text = words(write_report(tmp_path, coancestry, clustering, inflated={2: np.zeros(n, int)}))
-    assert f"among {n} samples" in text
-    assert not re.search(r"\b(nan|inf)\b", text)
-
-
-@pytest.mark.parametrize("name", ["coancestry", "coincidence", "distances", "tree", "pca"])
-def test_plots_draw_on_the_axes_given_and_keep_names_as_text(name):
-    coancestry, clustering = result([1] * 12)
-    labels = dict(zip(coancestry.names, AWKWARD, strict=True))
-    data = (clustering,) if name in ("coincidence", "tree") else (coancestry, clustering)
-    figure = Figure(figsize=(10, 5))
-    other, ax = figure.subplots(1, 2)
-    assert getattr(plots, f"plot_{name}")(*data, labels=labels, ax=ax) is ax
-    figure.draw_without_rendering()  # "$$\frac{1}{$$" would fail here as TeX
-    for label in AWKWARD[:8]:
-        texts = [text for text in ax.findobj(Text) if label in text.get_text()]
-        assert texts and not any(text.get_parse_math() for text in texts)
-    assert not other.has_data()
-
-
-@pytest.mark.parametrize("sizes", [[100, 1, 1, 1, 2, 1, 60], [1] * 150], ids=["uneven", "many"])
-def test_no_names_overlap_in_a_heat_map(sizes):
-    coancestry, clustering = result(sizes)
-    labels = {name: f"A long name for place {i % 30}" for i, name in enumerate(coancestry.names)}
-    ax = Figure(figsize=(6, 9), dpi=300).add_subplot()
-    plots.plot_coancestry(coancestry, clustering, labels=labels, ax=ax)
-    boxes = [text.get_window_extent().padded(-1) for text in ax.texts]
-    assert len(boxes) >= 37
-    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+    clustering = clustering_of(coancestry, labels, chains=1, draws=1)
+    more = {"inflated": {2: labels * 0}, "coordinates": dict.fromkeys("ab", (-90, 180))}
+    path = write_report(
+        tmp_path, coancestry, clustering, diversity=results.diversity_of(labels), **more
+    )
+    assert f"among {n} samples" in words(path)["methods"]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.spatial.distance import pdist, squareform
 
 from finedeme.clustering.posterior import block_sums
@@ -78,6 +79,9 @@ def sample_profiles(coancestry: Coancestry, labels: Ints) -> Floats:
     if coancestry.donors is not None:
         return shares(coancestry.counts)
     sizes, order = np.bincount(labels), np.argsort(labels)
+    if coancestry.sparse:
+        homes = csr_array((np.ones(len(labels), np.float32), (np.arange(len(labels)), labels)))
+        return _with_self(shares((coancestry.counts @ homes).toarray()), labels, sizes)
     profiles = np.empty((len(labels), len(sizes)), np.float32)
     for rows, block in row_blocks(coancestry):
         profiles[rows] = shares(np.add.reduceat(block[:, order], np.cumsum(sizes) - sizes, axis=1))

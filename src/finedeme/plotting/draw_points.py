@@ -16,7 +16,7 @@ from finedeme.analysis.pca import Components
 from finedeme.data.arrays import Array, Floats
 from finedeme.plotting.coastlines import Region
 from finedeme.plotting.layout import Layout, shorten
-from finedeme.plotting.marks import FONT, INK, literal, size_in_points
+from finedeme.plotting.marks import FONT, INK, literal, size_in_points, write
 from finedeme.plotting.styles import (
     SHAPES,
     Category,
@@ -42,7 +42,9 @@ def draw_pca(ax: Axes, pca: Components, layout: Layout, axes: tuple[int, int] = 
     colours, size = sample_colours(layout), _marker_size(len(scores))
     for _, members, shape in shaped or [Category("", np.arange(len(scores)), SHAPES[0])]:
         x, y = scores[members].T
-        ax.scatter(x, y, size**2, colours[members], _MARKERS[shape], ec=INK, lw=0.2)
+        ax.scatter(x, y, size**2, colours[members], _MARKERS[shape], **_dots(len(scores)))
+    if not shaped:
+        _name_labels(ax, labels, scores)
     ax.set_xlabel(pca.title(axes[0]), fontsize=FONT + 1)
     ax.set_ylabel(pca.title(axes[1]), fontsize=FONT + 1)
     ax.locator_params(nbins=5)
@@ -67,7 +69,7 @@ def draw_map(ax: Axes, region: Region, layout: Layout) -> Axes:
     areas = _marker_size(len(sites)) ** 2 * np.sqrt(counts)
     first = colours[np.unique(site, return_index=True)[1]]
     mixed = np.bincount(site, colours != first[site]) > 0
-    ax.scatter(*sites[~mixed].T, areas[~mixed], first[~mixed], ec=INK, lw=0.2, zorder=2)
+    ax.scatter(*sites[~mixed].T, areas[~mixed], first[~mixed], zorder=2, **_dots(len(sites)))
     slices = [(a, *part) for a in np.flatnonzero(mixed) for part in _pie(colours[site == a])]
     if slices:
         at, outlines, fills = map(list, zip(*slices, strict=True))
@@ -86,6 +88,25 @@ def draw_map(ax: Axes, region: Region, layout: Layout) -> Axes:
 def _outlines(ax: Axes, shapes: list[Floats], **style: Any) -> None:
     if shapes:
         ax.add_artist(PathPatch(Path.make_compound_path(*map(Path, shapes)), zorder=0, **style))
+
+
+def _name_labels(ax: Axes, labels: list[Category], scores: Floats) -> None:
+    """Each label by the middle of its points, the largest first, for as many as stay clear."""
+    per_unit = np.array(size_in_points(ax)) / np.maximum(np.ptp(scores, axis=0), 1e-30)
+    taken: list[tuple[Floats, float]] = []
+    for name, members, _ in sorted(labels, key=lambda label: -len(label.members)):
+        middle, text = np.median(scores[members], axis=0), shorten(name, 20)
+        reach = 0.33 * FONT * len(text)
+        gaps = ((np.abs(middle - place) * per_unit, other) for place, other in taken)
+        if all(gap[0] > reach + other or gap[1] > 1.2 * FONT for gap, other in gaps):
+            taken.append((middle, reach))
+            box = {"fc": "white", "alpha": 0.7, "lw": 0, "pad": 0.5}
+            write(ax, middle[0], middle[1], text, FONT - 1, ha="center", va="bottom", bbox=box)
+
+
+def _dots(count: int) -> dict[str, Any]:
+    """Thousands of points would make a PDF slow to write and to open."""
+    return {"ec": INK, "lw": 0.2 if count < 5000 else 0, "rasterized": count >= 5000}
 
 
 def _marker_size(count: int) -> float:

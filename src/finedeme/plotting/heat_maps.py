@@ -121,7 +121,8 @@ def block_means(
         band = matrix[chosen]
         cells = widths * float(len(chosen))
         if skip_diagonal:
-            band[np.arange(len(chosen)), chosen] = 0
+            if isinstance(band, np.ndarray):  # a sparse matrix has no diagonal
+                band[np.arange(len(chosen)), chosen] = 0
             np.subtract.at(cells, place[chosen] // width, 1)
             cells[cells == 0] = np.nan
         mean[:] = np.add.reduceat(band.sum(axis=0, dtype=float)[columns], starts) / cells
@@ -164,7 +165,7 @@ def coancestry_map(
         return HeatMap(layout, title, values, *sides, *_range(values), row_means=means)
     values = block_means(matrix, order, order, most, skip_diagonal=not averages)
     high = None  # means hide relatives well enough
-    if len(layout.samples) <= MAX_SAMPLES:
+    if len(layout.samples) <= MAX_SAMPLES and not coancestry.sparse:
         # Going by third-closest donors, a few pairs and trios of relatives cannot set the range.
         high = float(np.quantile(closest_donors(coancestry)[1][:, 2], 0.9))
         high = min(high, float(np.nanmax(values, initial=0)))

@@ -131,7 +131,7 @@ class Findings:
     def relations(self) -> list[Relation]:
         """From the genotypes; and from the matrix, where those could not be searched."""
         ratios = {}
-        if self.square and self.quality.degree_sought is None:
+        if self.square and not self.coancestry.sparse and self.quality.degree_sought is None:
             closest = close_pairs.closest_donors(self.coancestry)
             found = close_pairs.close_pairs(*closest, self.clustering.model.c or 1)
             ranked = sorted(found.items(), key=lambda item: -item[1])

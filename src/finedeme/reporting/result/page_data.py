@@ -33,12 +33,21 @@ def page_data(
         "tree": _tree(findings) | {"cut": k or findings.layout.k},
         "profiles": _profiles(findings),
         "heatMaps": {name: _heat_map(heat_map) for name, heat_map in maps.items()},
-        "pca": {"scores": pca.scores.T, "titles": list(map(pca.title, range(len(pca.explained))))},
+        "pca": {
+            "scores": _rounded(pca.scores.T),
+            "titles": list(map(pca.title, range(len(pca.explained)))),
+        },
         "traces": _traces(findings),
         "inflated": _inflated(findings),
         "map": _map(findings),
         "pairs": _pairs(findings, tables["geography"]) if "geography" in tables else None,
     }
+
+
+def _rounded(values: Floats) -> Floats:
+    """To between four and five significant digits, which empties a byte of each."""
+    bits = np.ascontiguousarray(values, np.float32).view(np.uint32)
+    return ((bits + np.uint32(0x80)) & np.uint32(0xFFFFFF00)).view(np.float32)
 
 
 def _samples(findings: Findings) -> dict[str, Any]:
@@ -98,14 +107,14 @@ def _profiles(findings: Findings) -> dict[str, Any]:
     """Each sample's sources, by how much more it copies from them than the mean sample does."""
     shares = sample_profiles(findings.coancestry, findings.labels)
     means = shares.mean(axis=0, dtype=float)
-    width = min(shares.shape[1], PROFILE_CELLS // len(shares))
+    width = min(shares.shape[1], max(3, PROFILE_CELLS // len(shares)))
     sources = np.argsort(-shares / np.where(means > 0, means, 1), axis=1, kind="stable")[:, :width]
     return {
         "donors": findings.coancestry.donors,
         "means": means,
         "width": width,
         "sources": sources,
-        "shares": np.take_along_axis(shares, sources, axis=1),
+        "shares": _rounded(np.take_along_axis(shares, sources, axis=1)),
     }
 
 

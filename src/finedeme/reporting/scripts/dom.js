@@ -72,6 +72,10 @@ export const HALO = {
   "paint-order": "stroke",
 };
 
+/** @param {Box} box @param {number} x @param {number} y */
+export const contains = (box, x, y) =>
+  x >= box.x && x < box.x + box.width && y >= box.y && y < box.y + box.height;
+
 /** Marks that show only inside a box. @param {Box} box @param {(Child | Child[])[]} marks */
 export function clipped(box, ...marks) {
   return svg("svg", { ...box, viewBox: `${box.x} ${box.y} ${box.width} ${box.height}` }, ...marks);

@@ -1,7 +1,7 @@
 // A figure that fits its place, answers a mouse or a finger, zooms, and can be saved.
 // It never takes the wheel or a swipe: those always scroll the page.
 
-import { FONT, INK, action, byId, html, svg } from "finedeme/scripts/dom.js";
+import { FONT, INK, action, byId, contains, html, svg } from "finedeme/scripts/dom.js";
 import { clamp } from "finedeme/scripts/numbers.js";
 import { savePng, saveSvg } from "finedeme/scripts/save.js";
 import { hideTooltip, showTooltip } from "finedeme/scripts/tooltip.js";
@@ -122,9 +122,8 @@ export class Figure {
 
   /** The area, if the pointer is in it. @param {MouseEvent} event */
   #areaUnder(event) {
-    const [area, [x, y]] = [this.#drawing?.area, this.#point(event)];
-    const inside = area && x >= area.x && x < area.x + area.width;
-    return inside && y >= area.y && y < area.y + area.height ? area : null;
+    const area = this.#drawing?.area;
+    return area && contains(area, ...this.#point(event)) ? area : null;
   }
 
   /** Shows what is under the pointer, and returns it. @param {MouseEvent} event */

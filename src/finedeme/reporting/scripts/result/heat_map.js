@@ -32,7 +32,9 @@ function picture(pixels, columns, rows) {
 
 /** What shows through a cell that has no value. @param {Box} area */
 function hatching({ x, y, width, height }) {
-  const lines = range(Math.ceil((width + height) / 6)).map((i) => `M${x + 6 * i} ${y}l${-height} ${height}`);
+  const lines = range(Math.ceil((width + height) / 6)).map(
+    (i) => `M${x + 6 * i} ${y}l${-height} ${height}`,
+  );
   return svg("path", { d: lines.join(""), stroke: RULE });
 }
 
@@ -176,7 +178,12 @@ export class HeatMapFigure {
       area,
       marks: [
         this.#key(area.x + 6, Math.min(across, 260) - 6),
-        clipped(area, hatching(area), this.#image(rows, columns), margins.over(area, rows, columns)),
+        clipped(
+          area,
+          hatching(area),
+          this.#image(rows, columns),
+          margins.over(area, rows, columns),
+        ),
         svg("rect", { ...area, fill: "none", stroke: INK, "stroke-width": 0.6 }),
         around.marks,
       ],

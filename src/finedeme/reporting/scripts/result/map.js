@@ -1,10 +1,10 @@
 // The samples where they were taken, and their similarity against distance.
 
 import { axes, key, marker, padded } from "finedeme/scripts/axes.js";
-import { INK, clipped, svg } from "finedeme/scripts/dom.js";
+import { INK, clipped, contains, svg } from "finedeme/scripts/dom.js";
 import { Figure } from "finedeme/scripts/figure.js";
 import { count, extent, range, show, stretches } from "finedeme/scripts/numbers.js";
-import { Dots, nearest, radiusFor, spotlight } from "finedeme/scripts/result/points.js";
+import { Dots, nearest, radiusFor, spotlight, thinned } from "finedeme/scripts/result/points.js";
 import { groupEntries } from "finedeme/scripts/result/strips.js";
 
 /** @import { View } from "finedeme/scripts/figure.js" */
@@ -87,7 +87,9 @@ export function mapFigure(state, region) {
     const locate = (i) => [frame.x(longitude[i]), frame.y(latitude[i])];
     const points = sites.map(([first]) => locate(first));
     const [dots, radius] = [new Dots(), radiusFor(sites.length) * (offered < 560 ? 0.85 : 1.2)];
-    sites.forEach((members, site) => {
+    const inView = range(sites.length).filter((site) => contains(area, ...points[site]));
+    thinned(inView).forEach((site) => {
+      const members = sites[site];
       const size = Math.min(radius * members.length ** 0.25, 22);
       const looks = members.map(
         (i) => `${state.sampleColour(i)} ${state.selection?.has.has(i) ? "chosen" : ""}`,

@@ -1,10 +1,17 @@
 // Any two principal components.
 
 import { axes, key, marker, padded } from "finedeme/scripts/axes.js";
-import { byId, clipped } from "finedeme/scripts/dom.js";
+import { byId, clipped, contains } from "finedeme/scripts/dom.js";
 import { Figure } from "finedeme/scripts/figure.js";
 import { extent, range } from "finedeme/scripts/numbers.js";
-import { Dots, nameGroups, nearest, radiusFor, spotlight } from "finedeme/scripts/result/points.js";
+import {
+  Dots,
+  nameGroups,
+  nearest,
+  radiusFor,
+  spotlight,
+  thinned,
+} from "finedeme/scripts/result/points.js";
 import { groupEntries } from "finedeme/scripts/result/strips.js";
 
 /** @import { View } from "finedeme/scripts/figure.js" */
@@ -35,9 +42,12 @@ function draw(state, offered, view) {
   const shapes = Array(n).fill("circle");
   for (const { members, shape } of shaped) for (const i of members) shapes[i] = shape;
   const [dots, radius] = [new Dots(), radiusFor(n) * (offered < 560 ? 0.8 : 1)];
-  points.forEach(([x, y], i) =>
-    dots.add(marker(shapes[i], x, y, radius), state.sampleColour(i), !!selection?.has.has(i)),
-  );
+  const inView = range(n).filter((i) => contains(area, ...points[i]));
+  for (const chosen of [false, true]) {
+    for (const i of thinned(inView.filter((i) => !!selection?.has.has(i) === chosen))) {
+      dots.add(marker(shapes[i], ...points[i], radius), state.sampleColour(i), chosen);
+    }
+  }
 
   const named = {
     populations: () =>

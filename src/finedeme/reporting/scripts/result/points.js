@@ -8,10 +8,17 @@ import { clamp, median } from "finedeme/scripts/numbers.js";
 /** @import { State } from "finedeme/scripts/result/state.js" */
 /** @typedef {(sample: number) => [number, number]} Locate */
 
+const MOST_POINTS = 20_000;
 const REACH = 18; // pixels within which a finger hits a point
 
 /** @param {number} points */
 export const radiusFor = (points) => clamp(55 / Math.sqrt(points), 1.8, 5);
+
+/** Evenly spaced ones, if there are more than a browser draws briskly. @template T @param {T[]} points */
+export function thinned(points) {
+  const step = Math.ceil(points.length / MOST_POINTS);
+  return points.filter((_, i) => i % step === 0);
+}
 
 /** Gathers outlines into one path for each colour, so that many thousands stay quick. */
 export class Dots {

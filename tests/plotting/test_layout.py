@@ -1,12 +1,14 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reporting.results import clustering_of, matrix, result
+from reporting.results import clustering_of, matrix, nested, result
 
 from finedeme.errors import InputError
-from finedeme.reporting import scenes
-from finedeme.reporting.layout import Layout, abridge
+from finedeme.plotting import styles
+from finedeme.plotting.layout import Layout, caption
 
 
 def balanced(order=()):
@@ -19,18 +21,19 @@ def balanced(order=()):
 
 
 def test_nodes_are_named_after_their_labels():
-    assert balanced().names == ["3A", "3B", "3C", "2D;1A", "3A;3B", "3C;2D;1A", "4A;3B;3C;2D"]
+    assert balanced().names == ["3A", "3B", "3C", "2D;1A"]
+    assert balanced().caption(5, 40) == "C (3), D (2), A (1)"
 
 
 def test_a_numeric_label_does_not_run_into_its_count():
-    _, clustering = result([3])
-    names = Layout(clustering, {"s0": "007", "s1": "007"}).names
-    assert names == ["2\N{MULTIPLICATION SIGN}007;1(no label)"]
+    layout = Layout(result([3])[1], {"s0": "44GR", "s1": "44GR"})
+    assert layout.names == ["2 of 44GR;1(no label)"]
+    assert layout.titles == ["P1 44GR (2), no label (1)"]
 
 
-def test_an_abridged_name_shows_that_labels_were_left_out():
-    assert abridge("12French;3Basque;1Sardinian", 20) == "12French;3Basque;…"
-    assert abridge("12Northwestern Europeans;1Basque", 14) == "12Northw…ans;…"
+def test_a_short_caption_shows_that_labels_were_left_out():
+    assert caption(Counter(French=12, Basque=3, Sardinian=1), 25) == "French (12), Basque (3), …"
+    assert caption(Counter({"Northwestern Europeans": 12, "x": 1}), 18) == "Northwes…ans (12), …"
 
 
 @pytest.mark.parametrize(
@@ -79,9 +82,27 @@ def test_continents_stay_last_and_apart():
             layout.cut(k)
 
 
-def test_no_two_labels_look_alike_and_none_is_lost():
-    values = [f"L{i}" for i in range(70)]
-    found = scenes.categories(values, values)
-    assert len({(group.colour, group.shape) for group in found}) == len(found) == 61
-    assert found[-1].name == "(10 others)"
+def test_no_label_is_lost_among_many():
+    coancestry, clustering = result([70])
+    found = styles.label_categories(Layout(clustering, {name: name for name in coancestry.names}))
+    assert len(found) == 61 and found[-1].name == "(10 others)"
     assert sorted(np.concatenate([group.members for group in found])) == list(range(70))
+
+
+@pytest.mark.parametrize("count", [1, 8, 9, 40, 300])
+def test_no_two_populations_share_a_colour(count):
+    assert len(set(styles.distinct_colours(count))) == count
+
+
+@pytest.mark.parametrize("order", [(), ["P2"]])
+def test_a_gradient_is_shaded_smoothly_from_end_to_end(order):
+    layout = Layout(nested()[1], order=order)
+    colours = styles.sample_colours(layout)[layout.samples[:26]]
+    steps = np.diff([sum(bytes.fromhex(colour[1:])) for colour in colours])
+    assert len(set(colours)) > 10 and ((steps <= 0) if order else (steps >= 0)).all()
+
+
+def test_forks_are_judged_on_their_evidence():
+    layout = Layout(nested()[1])
+    assert layout.verdicts == ["gradient", "weak", "firm", "firm"]
+    assert layout.fork_notes[:3] == ["gradient", "p = 0.004, 12/20", "p < 0.0001, 20/20"]
