@@ -9,10 +9,13 @@ import numpy as np
 from finedeme.data.arrays import Floats, Ints
 from finedeme.evidence import kernels
 from finedeme.evidence.likeness import membership
+from finedeme.evidence.linked_loci import MOST_SAMPLES, linked_sets
 from finedeme.io.loci import Loci
 from finedeme.io.study import Study
 
 BLOCKS = 20
+MOST_CHROMOSOMES = 200
+"""More are taken to be contigs, whose order tells nothing of their linkage."""
 MOST_SITES = 1 << 19
 MOST_CELLS = 1 << 30
 """Samples x sites, a byte each. Past either limit, sites are thinned evenly."""
@@ -43,12 +46,26 @@ class Alleles:
         loci, sites = study.loci().select(names), study.sites
         step = -(-len(loci) // min(most_sites, MOST_CELLS // len(names)))
         counts, rows = _count(loci, step)
-        chromosomes = sites.chromosomes()[1][rows]
-        order = np.lexsort((sites.position[rows], chromosomes))
+        chromosomes, positions = sites.chromosomes()[1][rows], sites.position[rows]
+        if not positions.any() or len(np.unique(chromosomes)) > MOST_CHROMOSOMES:
+            # Linked loci move together. The rest keep their order, which may be the genome's.
+            runs, first = np.unique(
+                np.column_stack([chromosomes, rows]), axis=0, return_inverse=True
+            )
+            scores = cls(counts, np.array([0, len(rows)]))._some_scores()
+            chromosomes = linked_sets(scores, first.ravel(), len(runs) // (2 * BLOCKS))
+        order = np.lexsort((positions, chromosomes))
         if (np.diff(order) < 0).any():
             for row in counts:
                 row[:] = row[order]
         return cls(counts, _edges(chromosomes[order], rows[order]))
+
+    def _some_scores(self) -> Floats:
+        n, columns = self.counts.shape
+        samples = np.linspace(
+            0, n - 1, min(n, MOST_SAMPLES, _MOST_REMEMBERED // columns + 1)
+        ).astype(np.int64)
+        return np.hstack([scores for *_, scores in self._scores(samples, *self._standard(samples))])
 
     @property
     def blocks(self) -> int:
