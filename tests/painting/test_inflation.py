@@ -32,5 +32,6 @@ def test_the_pooled_c_of_multinomial_counts_is_twice_the_size_of_a_draw(donors, 
     rng = np.random.default_rng(0)
     shares = rng.dirichlet(np.ones(donors), 300)
     blocks = chunk * np.array([rng.multinomial(n, shares) for n in (20, 50, 100, 400, 30)])
-    c = pooled_c(blocks.sum(axis=0), squares(blocks).sum(axis=0), len(blocks))
+    counts = blocks.sum(axis=0)
+    c = pooled_c(counts.sum(axis=1), squares(counts), squares(blocks).sum(axis=0), len(blocks))
     assert c == pytest.approx(2 * chunk, rel=0.08)

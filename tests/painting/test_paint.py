@@ -1,19 +1,23 @@
 """Linked painting from end to end: published answers, fitting, c, gaps, panels and pieces."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from painting import textbook
-from stages import paint, paint_recipients, paint_shard
+from stages import paint, paint_recipients, paint_shard, read
 
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
 from finedeme.io.genotypes.haplotypes import Haplotypes
+from finedeme.io.text.grid import read_grid
 from finedeme.io.text.matrix import read_matrix
 from finedeme.options.painting import PaintOptions
-from finedeme.painting.linked import pieces
+from finedeme.painting import paint as painter
+from finedeme.painting.linked import imputing, pieces, plan
 from finedeme.painting.linked.shards import merge_shards, write_shard
+from finedeme.quality.check import check
 from finedeme.simulation import simulate, write_vcf
 
 FIXED = {"ne": 1000, "mu": 1e-3}
@@ -52,8 +56,8 @@ def demes():
 def assert_golden(result, folder):
     counts = read_matrix(folder / "linked.chunkcounts.out")
     np.testing.assert_allclose(result.counts, counts.counts, rtol=2e-5)
-    lengths = read_matrix(folder / "linked.chunklengths.out")
-    np.testing.assert_allclose(result.lengths, lengths.counts, rtol=2e-5)
+    *_, lengths = read_grid(folder / "linked.chunklengths.out")
+    np.testing.assert_allclose(result.lengths, lengths, rtol=2e-5)
     assert result.names == counts.names
     assert result.c == pytest.approx(counts.c, rel=1e-3)
 
@@ -335,3 +339,26 @@ def test_faulty_shards_are_named(demes, gappy, tmp_path):
     for cause, paths in cases.items():
         with pytest.raises(InputError, match=cause):
             merge_shards(paths)
+
+
+def test_shards_share_the_fit_and_the_imputed_alleles(gappy, tmp_path, monkeypatch):
+    options, common = PaintOptions(), Runtime(1, work=tmp_path)
+    checked = check(read(gappy[0], options, Runtime(1)), options, Runtime(1))
+    for number in (2, 1):
+        shard = painter.paint_shard(*checked, options, Runtime(1), (number, 2), common)
+        write_shard(tmp_path / f"{number}.npz", shard)
+        monkeypatch.setattr(plan, "fit_parameters", None)
+        monkeypatch.setattr(imputing, "_fill_some", None)
+    assert same_bytes(merge_shards([tmp_path / "1.npz", tmp_path / "2.npz"]), gappy[1])
+
+
+def test_shards_of_the_first_format_still_merge(tmp_path):
+    data = simulate(2, 10, 2, 300, megabases=3).chromosomes
+    stored = sorted((Path(__file__).parent / "stored").glob("shard-*.npz"))
+    merged, fresh = merge_shards(stored), run(data, region_chunks=5, **FIXED)
+    np.testing.assert_allclose(merged.counts, fresh.counts, rtol=1e-5)
+    np.testing.assert_allclose(merged.lengths, fresh.lengths, rtol=1e-5)
+    assert merged.c == pytest.approx(fresh.c, rel=1e-4)
+    assert (merged.names, merged.blocks, len(merged.missingness)) == (fresh.names, None, 20)
+    with pytest.raises(InputError, match="made with other version of finedeme"):
+        merge_shards([stored[0], written(tmp_path, data, 2, 2, region_chunks=5, **FIXED)])

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from finedeme.errors import InputError
 from finedeme.options.checking import Checking
 from finedeme.options.declare import Options, option
 from finedeme.options.reading import Reading, Samples
@@ -21,6 +22,16 @@ class Painting(Options):
         "  [default: 100, where the data suit that]",
         above=0,
     )
+    sparse: bool = option(
+        False, "Paint from each haplotype's likely donors only.  [default: above 10,000 donors]"
+    )
+    exact: bool = option(False, "Paint from every donor, however many there are.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.sparse and (self.exact or self.region_chunks):
+            other = "--exact" if self.exact else "--region-chunks"
+            raise InputError(f"--sparse cannot be given with {other}")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -1,13 +1,11 @@
 """Who is painted from whom."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from finedeme.data.arrays import Ints
-from finedeme.data.quality import Quality
 from finedeme.errors import InputError
 from finedeme.io.text.donors import DonorPanel
 
@@ -50,6 +48,12 @@ class Design(NamedTuple):
             return None
         return self._replace(columns=columns)
 
+    def thinned(self, most: int) -> "Design":
+        """The same with at most this many donors."""
+        donors = np.flatnonzero(self.columns >= 0)
+        kept = np.isin(np.arange(len(self.columns)), donors[evenly(len(donors), most)])
+        return self._replace(columns=np.where(kept, self.columns, -1))
+
 
 def left_out(recipients: Ints, donors: Ints, columns: Ints, width: int) -> Ints:
     """Recipients x columns: the one sample of each group that is not copied; -1 for none.
@@ -69,11 +73,7 @@ def left_out(recipients: Ints, donors: Ints, columns: Ints, width: int) -> Ints:
     return chosen
 
 
-def of_recipients(quality: Quality, names: Sequence[str], recipients: Sequence[str]) -> Quality:
-    """The findings on the samples `names`, for a matrix whose rows may be only some of them."""
-    rows, painted = np.isin(names, recipients), set(recipients)
-    return replace(
-        quality,
-        held_out=tuple(name for name in quality.held_out if name in painted),
-        measures={name: values[rows] for name, values in quality.measures.items()},
-    )
+def evenly(count: int, most: int) -> Ints:
+    """At most this many of the numbers below `count`, evenly spread."""
+    taken = min(count, most)
+    return (2 * np.arange(taken) + 1) * count // (2 * taken)

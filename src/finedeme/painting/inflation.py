@@ -65,15 +65,14 @@ def squares(counts: Floats) -> Floats:
     return np.einsum("...j,...j->...", counts, counts, dtype=float) / np.maximum(total, 1e-300)
 
 
-def pooled_c(counts: Floats, block_squares: Floats, blocks: int) -> float | None:
+def pooled_c(sums: Floats, whole: Floats, block_squares: Floats, blocks: int) -> float | None:
     """The variance between blocks over a multinomial's, each summed over all cells.
 
-    `block_squares` is each row's sum of its blocks' `squares`. A mean of the cells' ratios would
-    run to 0 as samples are added, since most pairs then share no real chunk.
+    It takes each row's sum, its `squares`, and the sum of its blocks' `squares`. A mean of the
+    cells' ratios would run to 0 as samples are added, since most pairs then share no real chunk.
     """
-    whole = squares(counts)
     observed = np.sum(block_squares - whole)
-    expected = (blocks - 1) * np.sum(1 - whole / counts.sum(axis=1))
+    expected = (blocks - 1) * np.sum(1 - whole / sums)
     if not (expected > NEGLIGIBLE and observed > NEGLIGIBLE * expected):
         return None
     return float(SYMMETRY * observed / expected)

@@ -11,7 +11,7 @@ from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
 from finedeme.io.study import Study
 from finedeme.options.painting import PaintOptions
-from finedeme.painting.donors import of_recipients
+from finedeme.painting.linked.imputing import Common
 from finedeme.painting.linked.plan import make_plan
 from finedeme.painting.linked.shards import Shard, to_coancestry
 from finedeme.painting.linked.vectors import BATCH
@@ -22,27 +22,38 @@ def paint(study: Study, quality: Quality, options: PaintOptions, runtime: Runtim
     """The coancestry of checked genotypes or RAD loci, under the model that suits them."""
     if study.model == "linked":
         return to_coancestry(paint_shard(study, quality, options, runtime, (1, 1)))
+    if options.sparse:
+        raise InputError(f"--sparse needs the linked model, but {study.reason}")
     if study.model == "rad":
         result = paint_rad(study.loci(), runtime, study.panel)
     else:
         result = paint_unlinked(study.loci(), runtime, options.mu, study.panel)
-    return replace(result, quality=of_recipients(quality, study.names, result.names))
+    return replace(result, quality=quality)
 
 
 def paint_shard(
-    study: Study, quality: Quality, options: PaintOptions, runtime: Runtime, shard: tuple[int, int]
+    study: Study,
+    quality: Quality,
+    options: PaintOptions,
+    runtime: Runtime,
+    shard: tuple[int, int],
+    common: Runtime | None = None,
 ) -> Shard:
-    """Shard `number` of `count`, from 1. Every shard fits the same model by itself."""
+    """Shard `number` of `count`, from 1.
+
+    In `common`, whose folder all the shards see, they share the fit and the imputed alleles.
+    """
     number, count = shard
     if not 1 <= number <= count:
         raise InputError(f"--shard must be I/N with I from 1 to N, not {number}/{count}")
     if study.model != "linked" or study.genotypes is None:
         raise InputError(f"--shard is for the linked model, but {study.reason}; paint it whole")
-    plan = make_plan(study.genotypes, study.tracks, study.panel, options, runtime)
+    shared = None if common is None else Common(common, (number - 1) / count)
+    plan = make_plan(study.genotypes, study.tracks, study.panel, options, runtime, common=shared)
     recipients = plan.genome.design.recipients
     runs = -(-len(recipients) // BATCH)
     start, stop = (BATCH * (runs * edge // count) for edge in (number - 1, number))
-    painted = plan.paint(recipients[start:stop], quality, runtime)
+    painted = plan.paint(recipients[start:stop], quality, runtime, shared)
     return replace(painted, number=number, count=count)
 
 

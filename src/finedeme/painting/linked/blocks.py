@@ -8,12 +8,13 @@ import numpy as np
 
 from finedeme.data.arrays import Floats, Ints
 from finedeme.data.blocks import MOST_CELLS, Blocks, pack, precision
-from finedeme.execution.jit import vector_kernel
+from finedeme.execution.jit import VECTOR_MATH, compiled
+from finedeme.painting.linked.copying import edges_of
 from finedeme.painting.linked.genome import Stretch
 
 BLOCKS = 16
 """A genome of fewer chromosomes is cut into about this many blocks."""
-FEWEST_KEPT = 128
+FEWEST_KEPT, MOST_KEPT = 128, 512
 """Donors in a row of a sparse block."""
 
 
@@ -26,6 +27,8 @@ class Layout(NamedTuple):
     width: int
     kept: int
     """Donors in a row. If fewer than `width`, the blocks are sparse."""
+    matrices: int = 0
+    """If the matrix is sparse too, how many more sets of blocks it is kept in."""
 
     def of_stretch(self, number: int) -> slice:
         first = sum(len(cuts) + 1 for cuts in self.cuts[:number])
@@ -33,7 +36,7 @@ class Layout(NamedTuple):
 
     def zeros(self, rows: int, blocks: slice = slice(None)) -> Blocks:
         shape = len(self.names[blocks]), rows, self.kept
-        sparse = self.kept < self.width
+        sparse = self.kept < self.width or self.matrices
         return Blocks(
             self.names[blocks],
             np.zeros(shape, precision(self.width)),
@@ -44,16 +47,15 @@ class Layout(NamedTuple):
         )
 
 
-def lay_out(stretches: Sequence[Stretch], recipients: int, width: int) -> Layout:
+def lay_out(stretches: Sequence[Stretch], recipients: int, width: int, matrices: int = 0) -> Layout:
     """Each stretch is a block, or is cut into blocks of equal cM. No cut breaks the copying."""
-    gaps = [100 * np.where(np.isinf(s.morgans), 0, s.morgans) for s in stretches]
-    usual = sum(float(each.sum()) for each in gaps) / BLOCKS or 1.0
+    places = [edges_of(stretch.morgans) for stretch in stretches]
+    usual = sum(float(edges[-1]) for edges in places) / BLOCKS or 1.0
     cuts, blocks = [], []
-    for stretch, each in zip(stretches, gaps, strict=True):
-        places = np.concatenate([[0], np.cumsum(each)])
-        count = max(round(places[-1] / usual), 1)
-        starts = np.unique(np.searchsorted(places, places[-1] * np.arange(count) / count))
-        edges = np.concatenate([[0], places[:-1] + each / 2, places[-1:]])
+    for stretch, edges in zip(stretches, places, strict=True):
+        count = max(round(edges[-1] / usual), 1)
+        starts = np.searchsorted(edges, edges[-1] * np.arange(count) / count)
+        starts = np.unique(np.minimum(starts, stretch.sites - 1))
         cuts.append(tuple(starts[1:].tolist()))
         whole = _span(stretch, 0, stretch.sites)
         for start, stop in pairwise([*starts, stretch.sites]):
@@ -61,9 +63,11 @@ def lay_out(stretches: Sequence[Stretch], recipients: int, width: int) -> Layout
             blocks.append((_span(stretch, start, stop), size, whole))
     names, sizes, chromosomes = zip(*blocks, strict=True)
     kept = max(MOST_CELLS // (2 * len(names) * recipients), FEWEST_KEPT)
-    return Layout(
-        tuple(cuts), names, sizes, chromosomes, width, kept if 2 * kept < width else width
-    )
+    if matrices:
+        kept = min(kept, MOST_KEPT)
+    elif 2 * kept >= width:
+        kept = width
+    return Layout(tuple(cuts), names, sizes, chromosomes, width, kept, matrices)
 
 
 def _span(stretch: Stretch, start: int, stop: int) -> str:
@@ -95,7 +99,7 @@ def keep(blocks: Blocks, rows: slice, lengths: Floats, recipients: Ints, first: 
     blocks.values[:, rows], blocks.columns[:, rows] = pack(values, blocks.values.dtype), columns
 
 
-@vector_kernel
+@compiled(fastmath=VECTOR_MATH, _nrt=False)
 def thin(values: Floats, donors: Ints, seed: int, kept: Floats, columns: Ints) -> None:
     """Fill the zeroed `kept` and `columns` with a sample whose mean is `values`.
 
@@ -118,7 +122,7 @@ def thin(values: Floats, donors: Ints, seed: int, kept: Floats, columns: Ints) -
         threshold, large = np.float32(rest / (wanted - count)), count
     used = 0
     for index in range(len(values)):
-        mixed = np.uint64(seed << 24 | donors[index]) * np.uint64(0x9E3779B97F4A7C15)
+        mixed = np.uint64(seed << 24 | np.int64(donors[index])) * np.uint64(0x9E3779B97F4A7C15)
         mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(0xD6E8FEB86659FD93)
         uniform = np.float32(np.int32(mixed >> np.uint64(40))) * np.float32(2.0**-24)
         if values[index] > uniform * threshold and used < len(kept):

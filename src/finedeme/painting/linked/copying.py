@@ -52,6 +52,27 @@ class OutOfRange(ArithmeticError):
     """The precision in use cannot hold this recipient's probabilities."""
 
 
+def edges_of(morgans: Floats) -> Floats:
+    """The cM to the left of each site's share of the chromosome, and then the whole length."""
+    gaps = 100 * np.where(np.isinf(morgans), 0, morgans)
+    places = np.concatenate([[0], np.cumsum(gaps)])
+    return np.concatenate([[0], places[:-1] + gaps / 2, places[-1:]])
+
+
+def model_of(
+    morgans: Floats, columns: Ints, dtype: Any, ne: float, mu: float, region: float = np.inf
+) -> kernels.Model:
+    rate = np.concatenate([[np.inf], ne * morgans])
+    return kernels.Model(
+        jump=np.maximum(-np.expm1(-rate), LEAST_JUMP).astype(dtype),
+        stay=np.exp(-rate).astype(dtype),
+        edges=edges_of(morgans),
+        columns=columns.astype(np.uint32),
+        mu=float(mu),
+        region=float(dtype(region - 1e-7)),
+    )
+
+
 class Sweep:
     """One thread's memory for painting BATCH haplotypes at a time, in one precision."""
 
@@ -91,17 +112,7 @@ class Sweep:
         return int(nodes[roots[end - 1], STOP] - nodes[roots[begin], START])
 
     def set_model(self, ne: float, mu: float, region: float = np.inf) -> None:
-        rate = np.concatenate([[np.inf], ne * self.panel.morgans])
-        gaps = 100 * np.where(np.isinf(self.panel.morgans), 0, self.panel.morgans)
-        places = np.concatenate([[0], np.cumsum(gaps)])
-        self.model = kernels.Model(
-            jump=np.maximum(-np.expm1(-rate), LEAST_JUMP).astype(self.dtype),
-            stay=np.exp(-rate).astype(self.dtype),
-            edges=np.concatenate([[0], places[:-1] + gaps / 2, places[-1:]]),
-            columns=self.panel.columns.astype(np.uint32),
-            mu=float(mu),
-            region=float(self.dtype(region - 1e-7)),
-        )
+        self.model = model_of(self.panel.morgans, self.panel.columns, self.dtype, ne, mu, region)
 
     def set_recipients(self, alleles: Ints, owners: Ints) -> None:
         """Sites x at most BATCH haplotypes, and their samples. Spare lanes repeat the last."""

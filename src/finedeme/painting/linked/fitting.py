@@ -7,6 +7,7 @@ import numpy as np
 
 from finedeme.data.arrays import Bools, Floats, Ints
 from finedeme.errors import InputError
+from finedeme.painting.donors import evenly
 from finedeme.painting.linked.copying import Painter, Sweep, batches
 from finedeme.painting.linked.genome import Genome, end_to_end
 
@@ -17,7 +18,7 @@ RECIPIENTS = 32
 WINDOWS = 8
 SITES = (4_000, 24_000)
 CELLS_PER_SITE = 6_000
-"""One site is fitted for this many sites x haplotypes, which keeps to a tenth of the painting."""
+"""One site is fitted for this many sites x haplotypes, a tenth of the exact painting's cost."""
 OUTLYING = 3.5
 """Robust standard deviations of log likelihood."""
 LEAST_OUTLYING = 150.0
@@ -35,12 +36,12 @@ class Fit(NamedTuple):
 class _Sample:
     """Invariant sites are left out: they would lower mu, and so raise Ne."""
 
-    def __init__(self, genome: Genome) -> None:
+    def __init__(self, genome: Genome, sparse: bool) -> None:
         longest = max(genome.stretches, key=lambda stretch: len(stretch.varying))
-        alleles, self.morgans = _windows(genome, longest.ploidy)
+        alleles, self.morgans = _windows(genome, longest.ploidy, sparse)
         owners, recipients = longest.owners, genome.design.recipients
         candidates = np.flatnonzero(np.isin(owners, recipients))
-        chosen = candidates[_evenly(len(candidates), RECIPIENTS)]
+        chosen = candidates[evenly(len(candidates), RECIPIENTS)]
         self.sites = len(alleles)
         self.alleles, self.owners = alleles[:, chosen], owners[chosen]
         self.typed = np.maximum(np.sum(self.alleles >= 0, axis=0), 1)
@@ -54,9 +55,9 @@ class _Sample:
         return np.concatenate(results)[: len(self.owners)]
 
 
-def fit_parameters(genome: Genome, ne: float | None, mu: float | None) -> Fit:
+def fit_parameters(genome: Genome, ne: float | None, mu: float | None, sparse: bool = False) -> Fit:
     """Fit whichever of `ne` and `mu` is None."""
-    sample = _Sample(genome)
+    sample = _Sample(genome, sparse)
     linked = np.isfinite(sample.morgans)
     morgans = float(sample.morgans[linked].sum())
     if ne is None and not morgans:
@@ -76,12 +77,7 @@ def fit_parameters(genome: Genome, ne: float | None, mu: float | None) -> Fit:
     return Fit(ne, mu, float(max(jumps, 0) / max(linked.sum(), 1)) if linked.any() else 0.0)
 
 
-def _evenly(count: int, most: int) -> Ints:
-    taken = min(count, most)
-    return (2 * np.arange(taken) + 1) * count // (2 * taken)
-
-
-def _windows(genome: Genome, ploidy: Ints) -> tuple[Ints, Floats]:
+def _windows(genome: Genome, ploidy: Ints, sparse: bool) -> tuple[Ints, Floats]:
     """Runs of varying sites, spread evenly over the stretches that have this ploidy."""
     stretches = [s for s in genome.stretches if np.array_equal(s.ploidy, ploidy)]
     varying = [stretch.varying for stretch in stretches]
@@ -89,11 +85,13 @@ def _windows(genome: Genome, ploidy: Ints) -> tuple[Ints, Floats]:
     total = int(starts[-1])
     if not total:
         raise InputError("too few data: no site varies among the samples")
-    wanted = int(np.clip(total * int(ploidy.sum()) // CELLS_PER_SITE, *SITES))
+    wanted = (
+        SITES[0] if sparse else int(np.clip(total * int(ploidy.sum()) // CELLS_PER_SITE, *SITES))
+    )
     chosen = np.arange(total)
     if wanted < total:
         half = wanted // WINDOWS // 2
-        chosen = (_evenly(total, WINDOWS)[:, None] + np.arange(-half, half)).ravel()
+        chosen = (evenly(total, WINDOWS)[:, None] + np.arange(-half, half)).ravel()
     alleles, morgans = [], []
     for stretch, sites, start in zip(stretches, varying, starts, strict=False):
         ranks = chosen[(chosen >= start) & (chosen < start + len(sites))] - start

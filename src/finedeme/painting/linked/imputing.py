@@ -3,6 +3,8 @@
 Any way of painting around the gaps makes a poorly genotyped batch a population of its own.
 """
 
+from collections import deque
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +22,14 @@ from finedeme.painting.linked.vectors import BATCH, batch_rows
 HAPLOTYPES_AT_ONCE = 8 * BATCH
 
 
+class Common(NamedTuple):
+    """Where the shards of one painting keep the work that all of them need."""
+
+    runtime: Runtime
+    place: float
+    """From 0 to 1: where this shard begins, so that shards running together do different parts."""
+
+
 class _Task(NamedTuple):
     panel: SharedPanel
     alleles: Shared
@@ -29,28 +39,52 @@ class _Task(NamedTuple):
 
 
 def fill_gaps(
-    genome: Genome, alleles: Ints, owners: Ints, morgans: Floats, fit: Fit, runtime: Runtime
-) -> None:
+    genome: Genome, alleles: Ints, owners: Ints, morgans: Floats, fit: Fit, runtime: Runtime,
+    common: Common | None = None,
+) -> None:  # fmt: skip
     """Replace each missing allele of sites x haplotypes that any donor has a call for."""
     gappy = np.flatnonzero(alleles.min(axis=0) < 0)
-    panel = genome.panel(alleles, owners, morgans)
-    shared = SharedPanel.of(panel._replace(forest=apart(panel.forest)), runtime)
-    source = runtime.share("gappy", alleles)
     parts = np.split(gappy, range(HAPLOTYPES_AT_ONCE, len(gappy), HAPLOTYPES_AT_ONCE))
-    tasks = (_Task(shared, source, part, owners[part], fit) for part in parts)
-    for part, filled in zip(parts, runtime.map(_fill_some, tasks), strict=True):
-        alleles[:, part] = filled  # safe while others run: each reads only its own haplotypes
+    store, place = common or (Runtime(1), 0)
+    found: dict[int, Ints] = {}
+    waiting: deque[int] = deque()
+
+    def prepare() -> tuple[SharedPanel, Shared]:
+        panel = genome.panel(alleles, owners, morgans)
+        shared = SharedPanel.of(panel._replace(forest=apart(panel.forest)), runtime)
+        return shared, runtime.share("gappy", alleles)
+
+    def tasks() -> Iterator[_Task]:
+        prepared = None
+        for number in np.roll(np.arange(len(parts)), -int(place * len(parts))).tolist():
+            if saved := store.restore(f"imputed-{number}", tuple[Ints]):
+                (found[number],) = saved
+                continue
+            prepared = prepared or prepare()
+            waiting.append(number)
+            yield _Task(*prepared, parts[number], owners[parts[number]], fit)
+
+    for values in runtime.map(_fill_some, tasks()):
+        number = waiting.popleft()
+        found[number] = values
+        store.save(f"imputed-{number}", (values,))
+    for number, values in found.items():
+        some = alleles.take(parts[number], axis=1)
+        some[some < 0] = values
+        alleles[:, parts[number]] = some
 
 
 def _fill_some(task: _Task) -> Ints:
+    """Only the alleles of the gaps, which tell nothing without the genotypes."""
     painter = Painter(task.panel.get())
     alleles = task.alleles.get().take(task.haplotypes, axis=1)
+    gaps = alleles < 0
     for batch in batches(len(task.haplotypes)):
         filled = painter.run(
             _fill_batch, alleles[:, batch], task.owners[batch], task.fit.ne, task.fit.mu
         )
         alleles[:, batch] = filled[:, : batch.stop - batch.start]
-    return alleles
+    return alleles[gaps]
 
 
 def _fill_batch(sweep: Sweep) -> Ints:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from finedeme import limits
 from finedeme.data.arrays import Floats, Ints
 from finedeme.data.quality import Quality
 from finedeme.errors import InputError
@@ -19,8 +20,10 @@ from finedeme.options.painting import PaintOptions
 from finedeme.painting.donors import MIN_SAMPLES, Design
 from finedeme.painting.linked.fitting import Fit, fit_parameters
 from finedeme.painting.linked.genome import MANY_CHROMOSOMES, Genome, stretches_of
-from finedeme.painting.linked.pieces import paint_pieces
+from finedeme.painting.linked.imputing import Common
+from finedeme.painting.linked.pieces import Method, paint_pieces
 from finedeme.painting.linked.shards import Shard
+from finedeme.painting.linked.vectors import BATCH
 
 FEWEST_JUMPS = 8
 """In a sample's genome. With fewer there is no telling how much the counts vary."""
@@ -37,13 +40,17 @@ class Plan:
     region: float | None
     """Chunks in each of ChromoPainter's regions, if they are wanted."""
     details: dict[str, Any]
+    sparse: bool
 
-    def paint(self, recipients: Ints, quality: Quality, runtime: Runtime) -> Shard:
+    def paint(
+        self, recipients: Ints, quality: Quality, runtime: Runtime, common: Common | None = None
+    ) -> Shard:
         names, design = self.genome.genotypes.names, self.genome.design
         unrelated = design.without_donors(names, quality.held_out)
         if unrelated is not None:
             runtime.say("Painting twice: the blocks are painted without the held-out relatives.")
-        sums = paint_pieces(self.genome, recipients, self.fit, self.region, runtime, unrelated)
+        method = Method(self.fit, self.region, self.sparse, unrelated)
+        sums = paint_pieces(self.genome, recipients, method, runtime, common)
         painted = tuple(names[sample] for sample in recipients)
         return Shard(names, painted, design.groups, sums, self.details, quality)
 
@@ -55,6 +62,7 @@ def make_plan(
     options: PaintOptions,
     runtime: Runtime,
     needs_c: bool = True,
+    common: Common | None = None,
 ) -> Plan:
     """Without `needs_c` the painting is ChromoPainter's own, in which a donor panel is uneven."""
     if len(genotypes.names) < (MIN_SAMPLES if needs_c else 2):
@@ -72,17 +80,36 @@ def make_plan(
     region = options.region_chunks or (None if needs_c else CHROMOPAINTER_REGION)
     genome = Genome(genotypes, stretches_of(genotypes.chromosomes, morgans, bool(region)), design)
 
-    fit = fit_parameters(genome, 1.0 if options.unlinked else options.ne, options.mu)
+    sparse = needs_c and _is_sparse(genome, options)
+    store = common.runtime if common else Runtime(1)
+    if (fit := store.restore("fit", Fit)) is None:
+        fit = fit_parameters(genome, 1.0 if options.unlinked else options.ne, options.mu, sparse)
+        store.save("fit", fit)
     if needs_c:
-        region = _choose_region(genome, fit, region)
+        suited = _choose_region(genome, fit, region)
+        region = None if sparse else suited
     fitted = [name for name in ("ne", "mu") if getattr(options, name) is None]
     details |= {"ne": fit.ne, "mu": fit.mu, "fitted": fitted, "data": _digest(genome)}
     details |= {"region_chunks": region} if region else {}
     ne, mu = (f"{details[n]:g}{' (fitted)' * (n in fitted)}" for n in ("ne", "mu"))
-    runtime.say(f"Ne {ne}, mu {mu}.")
+    if needs_c:
+        details["painter"] = "sparse" if sparse else "exact"
+    how = "sparsely, from each haplotype's likely donors" if sparse else "exactly"
+    runtime.say(f"Ne {ne}, mu {mu}." + f" Painting {how}." * needs_c)
     if (missing := genotypes.missingness().mean()) > 0:
         runtime.say(f"{missing:.2%} of calls are missing, and are imputed from the copying model.")
-    return Plan(genome, fit, region, details)
+    return Plan(genome, fit, region, details, sparse)
+
+
+def _is_sparse(genome: Genome, options: PaintOptions) -> bool:
+    """From a small panel of donors, exact painting is linear in the samples too."""
+    possible = max(stretch.ploidy.max() for stretch in genome.stretches) <= BATCH
+    if options.sparse and not possible:
+        raise InputError(f"--sparse takes a ploidy of up to {BATCH}")
+    large = np.count_nonzero(genome.design.columns >= 0) > limits.MAX_DENSE
+    return options.sparse or bool(
+        large and possible and not (options.exact or options.region_chunks)
+    )
 
 
 def _listed(chromosomes: Sequence[Chromosome]) -> str:

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from finedeme.data.arrays import Array
+from finedeme.data.arrays import Array, MaybeSparse
 from finedeme.data.coancestry import Coancestry, CopyingModel
 from finedeme.data.quality import Quality, RelatedPair
 from finedeme.errors import InputError
-from finedeme.painting.donors import of_recipients
-from finedeme.painting.inflation import Totals, c_factor, pooled_c
-from finedeme.painting.linked.pieces import Sums
+from finedeme.painting.inflation import Totals, c_factor, pooled_c, squares
+from finedeme.painting.linked.sums import Sums
 from finedeme.storage import archive
 from finedeme.storage.files import FilePath
 
@@ -28,7 +27,6 @@ class Shard:
     sums: Sums
     details: dict[str, Any]
     quality: Quality
-    """Of every sample."""
     number: int = 1
     count: int = 1
 
@@ -43,8 +41,17 @@ class Shard:
 
 def to_coancestry(shard: Shard) -> Coancestry:
     """The result, from a shard that holds every recipient."""
-    (totals, block_squares, blocks), details = shard.sums, shard.details
-    counts = totals.counts.astype(float)
+    (totals, block_squares, blocks, matrix), details = shard.sums, shard.details
+    counts: MaybeSparse
+    lengths: MaybeSparse
+    if matrix and blocks:
+        from finedeme.painting.sparse.matrix import added_up, counts_and_squares
+
+        counts, block_squares, whole = counts_and_squares(matrix[0], totals.counts[:, 0])
+        lengths = added_up((*matrix, blocks)[1], totals.lengths[:, 0])
+    else:
+        counts, lengths = totals.counts.astype(float), totals.lengths.astype(float)
+        whole = squares(counts)
     if blocks is None or "region_chunks" in details:
         c = c_factor(totals, square=shard.groups is None)
         details = details | {"regions": float(np.median(totals.regions)), "c_by_pairs": c}
@@ -53,7 +60,9 @@ def to_coancestry(shard: Shard) -> Coancestry:
             " Give more of the genome, or a smaller --region-chunks"
         )
     else:
-        c = pooled_c(counts, block_squares, len(blocks.names))
+        c = pooled_c(
+            totals.counts.sum(axis=1, dtype=float), whole, block_squares, len(blocks.names)
+        )
         fault = "all parts of the genome tell the same. Give more of it, or more donor groups"
     if c is None:
         raise InputError(f"too few data for c: {fault}")
@@ -62,10 +71,10 @@ def to_coancestry(shard: Shard) -> Coancestry:
         counts=counts,
         c=c,
         donors=shard.groups,
-        lengths=totals.lengths.astype(float),
+        lengths=lengths,
         details=details,
         copying_model=CopyingModel(details["model"], details["ne"], details["mu"]),
-        quality=of_recipients(shard.quality, shard.names, shard.recipients),
+        quality=shard.quality,
         blocks=blocks,
     )
 
@@ -129,27 +138,12 @@ def merge_shards(paths: Sequence[FilePath]) -> Coancestry:
 
     shards.sort(key=lambda shard: shard.number)
     recipients = tuple(name for shard in shards for name in shard.recipients)
-    whole = replace(shards[0], recipients=recipients, sums=_joined([s.sums for s in shards]))
+    whole = replace(shards[0], recipients=recipients, sums=Sums.joined([s.sums for s in shards]))
     if whole.sums.blocks is None:  # each shard of format 1 has the measures of its own rows
         shares = np.concatenate([shard.quality.measures["missingness"] for shard in shards])
-        measures = np.zeros(len(whole.names))
-        measures[np.isin(whole.names, recipients)] = shares
-        whole = replace(whole, quality=replace(whole.quality, measures={"missingness": measures}))
+        whole = replace(whole, quality=replace(whole.quality, measures={"missingness": shares}))
     shards.clear()
     return to_coancestry(whole)
-
-
-def _joined(parts: Sequence[Sums]) -> Sums:
-    totals = Totals(*map(np.concatenate, zip(*(part.totals for part in parts), strict=True)))
-    blocks, each = parts[0].blocks, [part.blocks for part in parts if part.blocks]
-    if blocks:
-        columns = [part.columns for part in each if part.columns is not None]
-        blocks = replace(
-            blocks,
-            values=np.concatenate([part.values for part in each], axis=1),
-            columns=np.concatenate(columns, axis=1) if columns else None,
-        )
-    return Sums(totals, np.concatenate([part.block_squares for part in parts]), blocks)
 
 
 def _settings(shard: Shard) -> dict[str, Any]:

@@ -52,8 +52,13 @@ def _widen(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) ->
     """The value itself if it is a vector, or else a copy of it in every lane."""
     if isinstance(kind, Vector):
         return value
-    empty = ir.Constant(context.get_value_type(vector), None)
-    one = builder.insert_element(empty, context.cast(builder, value, kind, vector.dtype), _INT32(0))
+    return _repeat(builder, context.cast(builder, value, kind, vector.dtype))
+
+
+def _repeat(builder: Any, value: Any) -> Any:
+    one = builder.insert_element(
+        ir.Constant(ir.VectorType(value.type, BATCH), None), value, _INT32(0)
+    )
     return builder.shuffle_vector(one, one, ir.Constant(ir.VectorType(_INT32, BATCH), None))
 
 
@@ -61,6 +66,12 @@ def _operands(context: Any, builder: Any, signature: Any, values: Any) -> list[A
     vector = _first_vector(*signature.args)
     pairs = zip(values, signature.args, strict=True)
     return [_widen(context, builder, value, kind, vector) for value, kind in pairs]
+
+
+def _choices(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+    """The last two arguments, as vectors like the result."""
+    pairs = zip(values[-2:], signature.args[-2:], strict=True)
+    return [_widen(context, builder, value, kind, signature.return_type) for value, kind in pairs]
 
 
 def _first_vector(*kinds: Any) -> Any:
@@ -107,13 +118,40 @@ def if_set(_: Any, rows: Any, bits: Any, then: Any, otherwise: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         mask = builder.trunc(values[1], ir.IntType(BATCH))
-        yes, no = (
-            _widen(context, builder, value, kind, rows.dtype)
-            for value, kind in zip(values[2:], signature.args[2:], strict=True)
-        )
-        return builder.select(builder.bitcast(mask, ir.VectorType(ir.IntType(1), BATCH)), yes, no)
+        chosen = builder.bitcast(mask, ir.VectorType(ir.IntType(1), BATCH))
+        return builder.select(chosen, *_choices(context, builder, signature, values))
 
     return rows.dtype(rows, types.uint64, then, otherwise), lower
+
+
+@intrinsic
+def if_bit(_: Any, rows: Any, words: Any, row: Any, bit: Any, then: Any, otherwise: Any) -> Any:
+    """Choose by one bit of each lane's word, in a row of uint32 from `batch_rows`."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.VectorType(_INT32, BATCH)
+        loaded = builder.load(
+            builder.gep(builder.bitcast(values[1], kind.as_pointer()), [values[2]])
+        )
+        mask = _repeat(builder, builder.shl(_INT32(1), builder.trunc(values[3], _INT32)))
+        chosen = builder.icmp_unsigned("!=", builder.and_(loaded, mask), kind([0] * BATCH))
+        return builder.select(chosen, *_choices(context, builder, signature, values))
+
+    return rows.dtype(rows, words, types.intp, types.intp, then, otherwise), lower
+
+
+@intrinsic
+def prefetch(_: Any, pointer: Any) -> Any:
+    """Start to bring an address into the cache. It need not be a valid one."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[_INT32] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        address = builder.bitcast(values[0], cgutils.voidptr_t)
+        builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])
+        return context.get_dummy_value()
+
+    return types.none(pointer), lower
 
 
 @intrinsic

@@ -14,6 +14,7 @@ from finedeme.data.arrays import Array, Bools, Floats, Ints
 from finedeme.data.blocks import Blocks, pack, precision
 from finedeme.data.coancestry import Coancestry, CopyingModel
 from finedeme.errors import InputError
+from finedeme.execution.resources import check_room
 from finedeme.execution.runtime import Runtime
 from finedeme.io.loci import Loci, Piece
 from finedeme.io.text.donors import DonorPanel
@@ -33,6 +34,7 @@ MOST_IN_BLOCKS = 2000
 DEFAULT_MU = 0.001
 LEAST_MU = 1e-9  # an allele that nobody else has must still be copied from someone
 NEGLIGIBLE_VARIANCE = 1e-12
+_CELL_BYTES = 20
 
 
 class Inflation(NamedTuple):
@@ -61,8 +63,6 @@ def paint_unlinked(
 def _paint(
     loci: Loci, model: CopyingModel, copies: int, panel: DonorPanel | None, runtime: Runtime
 ) -> Coancestry:
-    for note in loci.notes:
-        runtime.say(note)
     unit = "loci" if model.mu is None else "sites"
     typed, alleles = _survey(loci, runtime)
     n, variable = len(loci.names), (typed > 1) & (alleles > 1)
@@ -73,6 +73,7 @@ def _paint(
         )
     used = variable if model.mu is None else typed > 1
     size, design = int(used.sum()), Design.of(loci.names, panel)
+    check_room(_CELL_BYTES * len(design.recipients) * design.width)
     mu = kernels.NEAREST if model.mu is None else max(float(model.mu), LEAST_MU)
     painter = Painter(loci, np.where(used, alleles, 0), mu, runtime)
     places = np.flatnonzero(variable)

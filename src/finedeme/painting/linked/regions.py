@@ -1,1 +1,0 @@
-from finedeme.painting.inflation import Totals, c_factor  # noqa: F401

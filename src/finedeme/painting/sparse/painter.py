@@ -1,0 +1,173 @@
+"""The sparse painter's part of a piece of work."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from finedeme.data.arrays import Floats, Ints
+from finedeme.data.blocks import pack
+from finedeme.execution.runtime import Runtime, Shared
+from finedeme.painting.donors import left_out
+from finedeme.painting.linked.copying import model_of
+from finedeme.painting.linked.fitting import Fit
+from finedeme.painting.linked.genome import Genome, Stretch
+from finedeme.painting.linked.sums import Sums, Task
+from finedeme.painting.linked.vectors import BATCH, batch_rows
+from finedeme.painting.sparse import kernels
+from finedeme.painting.sparse.candidates import ROWS, SLOTS, Candidates, Donors, choose
+from finedeme.painting.sparse.pbwt import NO_MATCH, WINDOW, Index, index_of
+from finedeme.painting.sparse.rows import COUNTS, LENGTHS, Rows, Scratch, add_rows
+
+LEAST_JUMP = 1e-9
+"""Keeps single precision in range where the map is flat."""
+
+
+class SparsePainter(NamedTuple):
+    """One stretch, in the form that is cheap to hand to a worker."""
+
+    pbwt: tuple[Shared, ...]
+    rest: tuple[Shared, ...]
+    """The Morgans between sites, each haplotype's sample and column, and the donor haplotypes."""
+    width: int
+    balanced: bool
+    cuts: tuple[int, ...]
+
+    @classmethod
+    def of(
+        cls,
+        genome: Genome,
+        stretch: Stretch,
+        alleles: Ints,
+        cuts: tuple[int, ...],
+        runtime: Runtime,
+    ) -> "SparsePainter":
+        design, owners, morgans = genome.design, stretch.owners, stretch.morgans
+        donors = genome.donors(owners)
+        index = tuple(runtime.share("pbwt", part) for part in index_of(alleles, donors, cuts))
+        rest = morgans, owners.astype(np.int32), design.columns[owners].astype(np.int32), donors
+        shared = tuple(runtime.share("panel", part) for part in rest)
+        return cls(index, shared, design.width, design.balanced, cuts)
+
+    @staticmethod
+    def memory(sites: int, haplotypes: int) -> tuple[int, int]:
+        """About how many bytes a stretch takes, and each thread that paints it."""
+        return 2 * sites * haplotypes, sites * (16 * ROWS * BATCH // WINDOW + 4 * BATCH)
+
+    def paint(self, task: Task) -> Sums:
+        copier, layout = Copier(self, task.fit), task.layout
+        count, blocks = len(task.recipients), len(self.cuts) + 1
+        sums = Sums.zeros(count, layout, None, task.blocks)
+        if layout.kept == layout.width and not layout.matrices:
+            for start in range(0, count, BATCH):
+                some = slice(start, start + BATCH)
+                rows = copier.paint(
+                    task, some, sums, Rows.zeros(blocks, len(task.recipients[some]), layout.width)
+                )
+                pooled = rows.background[..., None] * copier.pool(task.recipients[some])
+                sums.fill(task, some, *(rows.values + pooled.astype(np.float32)))
+            return sums
+
+        rows = copier.paint(
+            task,
+            slice(None),
+            sums,
+            Rows.zeros(blocks, count, layout.kept, 1 + bool(layout.matrices)),
+        )
+        assert sums.blocks is not None
+        for kind, kept in zip((LENGTHS, COUNTS), (sums.blocks, *sums.matrix), strict=False):
+            assert kept.columns is not None
+            sizes = np.array(kept.sizes, np.float32)[:, None, None]
+            kept.values[:] = pack(rows.values[kind] / sizes, kept.values.dtype)
+            kept.columns[:] = rows.columns[kind]
+        # Blocks that are sparse leave out the background, which is alike for all the donors.
+        background, others = rows.background, layout.width - 1
+        if layout.matrices:
+            for total, known, pooled in zip(sums.totals, rows.sums, background, strict=False):
+                total[:, 0] = (known + pooled).sum(axis=0)
+            return sums
+        for total, pooled in zip(sums.totals, background, strict=False):
+            total += (pooled.sum(axis=0)[:, None] / others).astype(np.float32)
+            total[np.arange(count), task.recipients] = 0
+        known, pooled = rows.sums[COUNTS], background[COUNTS]
+        squares = rows.squares + pooled * (2 * known + pooled) / others
+        sums.block_squares[:] = (squares / np.maximum(known + pooled, 1e-300)).sum(axis=0)
+        return sums
+
+
+class Copier:
+    """One thread's memory for copying BATCH haplotypes at a time."""
+
+    def __init__(self, painter: SparsePainter, fit: Fit) -> None:
+        self.painter, self.index = painter, Index(*(part.get() for part in painter.pbwt))
+        morgans, self.owners, self.columns, donors = (part.get() for part in painter.rest)
+        self.donors = self.owners[donors], self.columns[donors]
+        self.given = np.bincount(self.donors[0], minlength=self.owners[-1] + 2)
+        """The haplotypes that each sample gives. The last, 0, is for nobody."""
+        model = model_of(morgans, self.columns, np.float32, fit.ne, fit.mu)
+        self.model = model._replace(jump=np.maximum(model.jump, np.float32(LEAST_JUMP)))
+        rows = len(self.index.order) * ROWS
+        self.found = Candidates(
+            mismatches=batch_rows(rows, np.uint32),
+            changes=np.empty(rows, f"<u{BATCH // 8}"),
+            runs=np.empty((BATCH, rows, 4), np.int32),
+            counts=np.zeros(BATCH, np.int64),
+            slots=np.zeros(4 * SLOTS, np.int32),
+            held=np.full(len(self.owners), NO_MATCH, np.int32),
+        )
+        sizes = 2, len(morgans) + 1, 4 * ROWS, rows, rows
+        self.passes = kernels.Passes(*(batch_rows(size, np.float32) for size in sizes))
+        self.edges = np.searchsorted(self.index.starts, [0, *painter.cuts, len(morgans) + 1])
+        self.firsts = np.zeros(len(self.index.starts), np.uint8)
+        self.firsts[self.edges] = 1
+
+    def barred(self, samples: Ints) -> Ints:
+        if self.painter.balanced:
+            return left_out(samples, *self.donors, self.painter.width)
+        return samples[:, None]
+
+    def pool(self, samples: Ints) -> Floats:
+        """Samples x columns: the shares in which the background stands for the donors."""
+        sizes = np.tile(
+            np.bincount(self.donors[1], minlength=self.painter.width), (len(samples), 1)
+        )
+        barred = self.barred(samples)
+        columns = (
+            np.arange(self.painter.width)
+            if self.painter.balanced
+            else self.columns[np.searchsorted(self.owners, barred)]
+        )
+        sizes[np.arange(len(samples))[:, None], columns] -= self.given[barred]
+        return sizes / sizes.sum(axis=1, keepdims=True)
+
+    def choose(self, haplotypes: Ints) -> None:
+        barred = self.barred(self.owners[haplotypes])
+        allowed = len(self.donors[0]) - self.given[barred].sum(axis=1)
+        self.passes.priors[:] = 1
+        self.passes.priors[:, : len(allowed)] = (
+            1 / allowed,
+            np.maximum(allowed - SLOTS, 1) / allowed,
+        )
+        donors = Donors(self.owners, self.columns, np.ascontiguousarray(barred, np.int32))
+        choose(self.index, donors, haplotypes, self.found)
+
+    def copy(self) -> None:
+        kernels.forward(self.index, self.model, self.found, self.passes)
+        kernels.backward(self.index, self.model, self.firsts, self.found, self.passes)
+
+    def paint(self, task: Task, some: slice, sums: Sums, rows: Rows) -> Rows:
+        """Fill `rows` for some of the recipients, and add to the `sums` of sparse blocks."""
+        recipients = task.recipients[some].astype(np.int32)
+        starts, stops = (
+            np.searchsorted(self.owners, recipients, side) for side in ("left", "right")
+        )
+        ploidy = stops - starts
+        scratch, step = Scratch.zeros(self.painter.width), BATCH // ploidy.max()
+        for row in range(0, len(recipients), step):
+            batch = slice(row, row + step)
+            self.choose(np.concatenate([*map(np.arange, starts[batch], stops[batch])]))
+            self.copy()
+            add_rows(
+                self.found, self.passes, self.edges, self.columns, ploidy[batch], row,
+                recipients, task.blocks.start, scratch, rows, *sums.totals[:2],
+            )  # fmt: skip
+        return rows

@@ -1,0 +1,212 @@
+"""The sparse painter, against the exact one and the textbook recursion."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from stages import read
+
+from finedeme import limits
+from finedeme.data.quality import Quality
+from finedeme.errors import InputError
+from finedeme.execution.runtime import Runtime
+from finedeme.io.genotypes.haplotypes import Haplotypes
+from finedeme.options.painting import PaintOptions
+from finedeme.painting.donors import Design
+from finedeme.painting.linked import blocks, pieces
+from finedeme.painting.linked.fitting import Fit
+from finedeme.painting.linked.genome import Genome, Stretch
+from finedeme.painting.linked.shards import merge_shards, write_shard
+from finedeme.painting.paint import paint, paint_shard
+from finedeme.painting.sparse.candidates import ROWS, SLOTS
+from finedeme.painting.sparse.painter import Copier, SparsePainter
+from finedeme.painting.sparse.pbwt import WINDOW, index_of
+from finedeme.simulation import simulate
+
+FIXED = {"ne": 300, "mu": 1e-4}
+
+
+def run(data, quality=None, runtime=None, **options):
+    options, runtime = PaintOptions(**FIXED | options), runtime or Runtime(1)
+    return paint(read(data, options, runtime), quality or Quality(), options, runtime)
+
+
+def distance(first, second):
+    """The mean over rows of the total variation."""
+    first, second = (rows / rows.sum(axis=1, keepdims=True) for rows in (first, second))
+    return np.abs(first - second).sum(axis=1).mean() / 2
+
+
+@pytest.fixture(scope="module")
+def demes():
+    return simulate(3, 100, 2, 1500, megabases=8)
+
+
+@pytest.fixture(scope="module")
+def exact(demes):
+    return run(demes.chromosomes)
+
+
+@pytest.fixture(scope="module")
+def sparse(demes):
+    return run(demes.chromosomes, sparse=True)
+
+
+def random_panel(seed, sites, haplotypes, kinds=2):
+    rng = np.random.default_rng(seed)
+    founders = rng.integers(kinds, size=(sites, 5))
+    sources = rng.integers(5, size=(sites // 50 + 1, haplotypes)).repeat(50, axis=0)[:sites]
+    alleles = np.take_along_axis(founders, sources, 1).astype(np.int8)
+    alleles[rng.random(alleles.shape) < 0.005] = 0
+    return alleles, rng
+
+
+@given(seed=st.integers(0, 10**6), sites=st.integers(1, 200), haplotypes=st.integers(2, 40))
+def test_the_index_is_sorted_by_reversed_prefixes(seed, sites, haplotypes):
+    alleles, rng = random_panel(seed, sites, haplotypes)
+    donors = np.union1d([0], np.flatnonzero(rng.random(haplotypes) < 0.6))
+    index = index_of(alleles, donors)
+    for window, stop in enumerate(index.starts[1:]):
+
+        def start(one, two, stop=stop):
+            return np.flatnonzero(alleles[:stop, one] != alleles[:stop, two]).max(initial=-1) + 1
+
+        order, divergences = index.order[window, 1:-1].T
+        prefixes = [alleles[:stop, donor][::-1].tobytes() for donor in order]
+        assert (sorted(order), prefixes) == (list(donors), sorted(prefixes))
+        assert list(divergences[1:]) == list(map(start, order, order[1:]))
+        for haplotype in range(haplotypes):
+            if others := [start(haplotype, donor) for donor in donors if donor != haplotype]:
+                assert index.places[haplotype, window, 1:].min() == min(others)
+
+
+@given(
+    seed=st.integers(0, 10**6),
+    sites=st.integers(2, 150),
+    samples=st.integers(3, 60),
+    kinds=st.integers(2, 4),
+    mu=st.sampled_from([1e-3, 1e-9]),
+    ne=st.sampled_from([1, 100, 1e5]),
+)
+def test_the_recursion_is_the_textbooks_on_the_candidates(seed, sites, samples, kinds, mu, ne):
+    alleles, rng = random_panel(seed, sites, 2 * samples, kinds)
+    morgans, owners = rng.exponential(1e-3, sites - 1) + 1e-6, np.arange(2 * samples) // 2
+    stretch = Stretch((SimpleNamespace(ploidy=np.full(samples, 2)),), morgans)
+    genome = Genome(None, (stretch,), Design.of(["s"] * samples, None))
+    painter = SparsePainter.of(genome, stretch, alleles, (), Runtime(1))
+    copier = Copier(painter, Fit(ne, mu, 0))
+    copier.choose(np.array([3]))
+    copier.copy()
+    runs = copier.found.runs[0, : copier.found.counts[0]]
+    assert not (owners[runs[:, 0]] == 1).any()
+
+    # A state for each run, one for each empty slot, and the background.
+    windows = np.arange(sites)[:, None] // WINDOW
+    held = (runs[:, 2] <= windows) & (windows <= runs[:, 3])
+    for column in (0, 1):
+        assert all(len(set(runs[here, column])) == here.sum() for here in held)
+    matching = alleles[:, runs[:, 0]] == alleles[:, [3]]
+    carriers = (alleles % 2 == alleles[:, [3]] % 2).mean(axis=1)
+    emit = np.column_stack([held * np.where(matching, 1 - mu, mu), mu + (1 - 2 * mu) * carriers])
+    prior = np.append(np.ones(len(runs)), max(2 * samples - 2 - SLOTS, 1))
+    stay = np.exp(-ne * np.append(np.inf, morgans))[:, None]
+    jump = (1 - stay) * prior / (2 * samples - 2)
+    forward, backward, scale = np.zeros_like(emit), np.ones_like(emit), np.ones((sites, 1))
+    for site in range(sites):
+        forward[site] = emit[site] * (stay[site] * forward[site - 1] + jump[site])
+        scale[site] = forward[site].sum()
+        forward[site] /= scale[site]
+    for site in range(sites - 1, 0, -1):
+        ahead = emit[site] * backward[site] / scale[site]
+        backward[site - 1] = stay[site] * ahead + jump[site] @ ahead
+    counts = (emit * backward * jump / scale).sum(axis=0)
+    lengths = np.diff(copier.model.edges) @ (forward * backward)
+    cells = np.append(runs[:, 2] * ROWS + runs[:, 1], SLOTS)
+    slack = 1e-4 + 100 * mu  # empty slots emit mu
+    np.testing.assert_allclose(copier.passes.counts[cells, 0], counts, atol=slack * counts.max())
+    np.testing.assert_allclose(copier.passes.lengths[cells, 0], lengths, atol=slack * lengths.max())
+
+
+def test_it_is_close_to_the_exact_painting(exact, sparse):
+    assert (exact.details["painter"], sparse.details["painter"]) == ("exact", "sparse")
+    assert distance(sparse.lengths, exact.lengths) < 0.07
+    assert distance(sparse.counts, exact.counts) < 0.1
+    assert sparse.c == pytest.approx(exact.c, rel=0.15)
+    np.testing.assert_allclose(sparse.lengths.sum(axis=1), exact.lengths.sum(axis=1), rtol=1e-3)
+    assert not sparse.counts.diagonal().any()
+    ours, theirs = (each.blocks.among(np.arange(300)) for each in (sparse, exact))
+    assert distance(ours.reshape(-1, 300), theirs.reshape(-1, 300)) < 0.1
+
+
+def test_sparse_blocks_change_no_matrix(demes, sparse, monkeypatch):
+    monkeypatch.setattr(blocks, "MOST_CELLS", 1)
+    thinned = run(demes.chromosomes, sparse=True)
+    np.testing.assert_allclose(thinned.counts, sparse.counts, rtol=1e-4)
+    np.testing.assert_allclose(thinned.lengths, sparse.lengths, rtol=1e-4)
+    assert thinned.c == pytest.approx(sparse.c, rel=1e-4)
+    assert distance(thinned.blocks.among(np.arange(300)).sum(axis=0), sparse.lengths) < 0.05
+
+
+@pytest.mark.parametrize("held_out", [(), ("ind5", "ind7")])
+def test_a_large_study_has_sparse_matrices(demes, sparse, monkeypatch, tmp_path, held_out):
+    monkeypatch.setattr(limits, "MAX_DENSE", 299)
+    quality = Quality(held_out=held_out)
+    large = run(demes.chromosomes, quality)
+    assert large.sparse and not run(demes.chromosomes, exact=True).sparse
+    for ours, theirs in ((large.counts, sparse.counts), (large.lengths, sparse.lengths)):
+        np.testing.assert_allclose(ours.sum(axis=1), theirs.sum(axis=1), rtol=1e-3)
+        assert distance(ours.toarray(), theirs) < 0.2
+        assert ours[:, [5]].sum() > 0
+    assert large.blocks.rows(np.arange(300), np.array([5])).any() == (not held_out)
+
+    options = PaintOptions(**FIXED)
+    study = read(demes.chromosomes, options, Runtime(1))
+    for number in (1, 2):
+        shard = paint_shard(study, quality, options, Runtime(2), (number, 2))
+        write_shard(tmp_path / str(number), shard)
+    merged = merge_shards([tmp_path / "2", tmp_path / "1"])
+    assert (merged.c, (merged.lengths != large.lengths).nnz) == (large.c, 0)
+    assert np.array_equal(merged.blocks.columns, large.blocks.columns)
+
+
+def test_a_donor_panel(demes):
+    donors = {name: demes.labels[name] for name in demes.names[::2]}
+    ours, theirs = (run(demes.chromosomes, donors=donors, sparse=s) for s in (True, False))
+    assert distance(ours.lengths, theirs.lengths) < 0.01
+    np.testing.assert_allclose(ours.blocks.rows(np.arange(300)).sum(0), ours.lengths, rtol=1e-4)
+
+
+def test_neighbours_in_the_file_are_not_favoured_among_equals():
+    alleles = np.random.default_rng(1).integers(2, size=(600, 4))
+    sources = np.random.default_rng(0).integers(4, size=(12, 1000)).repeat(50, axis=0)
+    data = Haplotypes(np.take_along_axis(alleles, sources, 1).T, 5000 * np.arange(600))
+    lengths = run([data], sparse=True, ne=3000, mu=1e-6).lengths
+    near = np.abs(np.subtract.outer(np.arange(500), np.arange(500))) < 100
+    np.fill_diagonal(near, False)
+    assert lengths[near].mean() == pytest.approx(lengths.mean(), rel=0.03)
+
+
+def test_a_flat_map_stays_in_range(demes):
+    data = demes.chromosomes[0]
+    places = np.concatenate([np.zeros(700), data.centimorgans[700:]])
+    result = run([replace(data, centimorgans=places)], sparse=True, mu=1e-15)
+    assert np.isfinite(result.counts).all() and np.isfinite(result.lengths).all()
+
+
+def test_gaps_are_imputed_from_some_of_the_donors(demes, sparse, monkeypatch):
+    monkeypatch.setattr(pieces, "IMPUTING_DONORS", 150)
+    rng = np.random.default_rng(0)
+    gappy = [
+        replace(data, alleles=np.where(rng.random(data.alleles.shape) < 0.02, -1, data.alleles))
+        for data in demes.chromosomes
+    ]
+    assert distance(run(gappy, sparse=True).lengths, sparse.lengths) < 0.1
+
+
+@pytest.mark.parametrize("other", [{"exact": True}, {"region_chunks": 5}, {"unlinked": True}])
+def test_options_that_rule_it_out_are_refused(demes, other):
+    with pytest.raises(InputError, match="--sparse"):
+        run(demes.chromosomes, sparse=True, **other)
