@@ -71,7 +71,9 @@ def test_shards_merge_into_the_same_matrix(cli, vcf, tmp_path, finished):
     assert "1/2" in cli("merge", tmp_path, "-o", tmp_path, status=2)
     cli("paint", vcf, "-o", tmp_path, "--shard", "1/2")
     assert "--overwrite" in cli("paint", vcf, "-o", tmp_path, "--shard", "1/2", "--ne", 9, status=2)
+    assert not list(tmp_path.glob(".finedeme/common*"))
     cli("merge", tmp_path, "-o", tmp_path)
+    assert finedeme.load_matrix(tmp_path).origin.inputs == (str(vcf),)
     for name in ("coancestry.chunkcounts.out", "coancestry.chunklengths.out"):
         assert (tmp_path / name).read_bytes() == (finished / name).read_bytes()
     shard = next(tmp_path.glob("shard-*"))

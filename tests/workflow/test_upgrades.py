@@ -45,7 +45,7 @@ def test_a_stored_result_is_reported_and_clustered_again(cli, old, tmp_path):
 
 def test_a_later_version_uses_this_ones_painting(cli, finished, vcf, tmp_path, monkeypatch):
     folder = shutil.copytree(finished, tmp_path / "copy")
-    monkeypatch.setattr("finedeme.storage.stages.__version__", "99")
+    monkeypatch.setattr("finedeme.storage.folder.__version__", "99")
     monkeypatch.delattr("finedeme.painting.paint.paint")
     cli("report", folder)
     assert "another version" in cli("run", vcf, "-o", folder, status=2)

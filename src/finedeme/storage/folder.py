@@ -5,6 +5,7 @@ listed in the record before they move into place, so that a move that is cut sho
 """
 
 import itertools
+import json
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
@@ -45,6 +46,11 @@ class Record:
     """While files are moved into place: each old one's hash, or None if it is not ours."""
 
 
+def stamped(key: dict[str, Any]) -> dict[str, Any]:
+    """A key as it is recorded. Another version of finedeme may give another result."""
+    return dict(json.loads(json.dumps({"version": __version__} | key)))
+
+
 class Folder:
     def __init__(self, path: FilePath, job: str = "") -> None:
         """Jobs with different names can share the folder at one time."""
@@ -75,7 +81,7 @@ class Folder:
 
     def holds(self, stage: str, key: dict[str, Any]) -> bool:
         entry = self.record().published.get(stage)
-        return entry is not None and entry.key == {"version": __version__} | key
+        return entry is not None and entry.key == stamped(key)
 
     def keys_of(self, stage: str) -> list[dict[str, Any]]:
         record = self.record()

@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 
 from finedeme.errors import InputError
 from finedeme.storage.files import among, digest
-from finedeme.storage.folder import UNKNOWN, Entry, Folder, Record
+from finedeme.storage.folder import UNKNOWN, Entry, Folder, Record, stamped
 from finedeme.storage.lock import locked
-from finedeme.version import __version__
 
 _ADVICE = "choose another folder, or give --overwrite"
 
@@ -207,10 +206,9 @@ class Claim:
 
 
 def _entries(stages: Sequence[Stage]) -> dict[str, Entry]:
-    """Another version of finedeme may give another result, so it is part of each key."""
     entries, history = {}, hashlib.sha256()
     for stage in stages:
-        key = json.loads(json.dumps({"version": __version__} | stage.key))
+        key = stamped(stage.key)
         history.update(json.dumps(key | {stage.growing: None}, sort_keys=True).encode())
         entries[stage.name] = Entry(key, f"{stage.name}-{history.hexdigest()[:12]}")
     return entries

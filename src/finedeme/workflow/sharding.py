@@ -1,5 +1,6 @@
 """Painting as a job array: each job paints a shard, and `merge` joins them."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -32,14 +33,22 @@ def paint_shard(
     with claimed(
         folder, stages, source.files, overwrite=options.overwrite, say=runtime.say
     ) as claim:
+        common = Folder(out, job=f"common-{count}-{claim.work('shard').name}").state.resolve()
         if not (claim.done("shard") and (folder.path / name).exists()):
             runtime = replace(runtime, work=claim.work("shard"))
-            part = painter.paint_shard(*source.genotypes.checked(runtime), options, runtime, shard)
+            common.mkdir(exist_ok=True)
+            study, quality = source.genotypes.checked(runtime)
+            shared = replace(runtime, work=common)
+            part = painter.paint_shard(study, quality, options, runtime, shard, shared)
             with claim.staging("shard") as place:
                 write_shard(place / name, part)
                 claim.facts("shard")["origin"] = source.genotypes.origin()
             claim.publish()
         claim.clear_work("shard")
+    # The shards share the fit and the imputed alleles, which must not stay in a result folder.
+    jobs = (Folder(out, job=shard_name(number, count)) for number in range(1, count + 1))
+    if all(job.holds("shard", stages[0].key) for job in jobs):
+        shutil.rmtree(common, ignore_errors=True)
     return folder.path / name
 
 
