@@ -175,6 +175,12 @@ def test_a_vcf_is_rad_by_its_source(save, source):
     assert study_of(save(text), unlinked=True).model == "unlinked"
 
 
+def test_haplotypes_that_recur_are_not_the_names_of_a_matrix(save):
+    kinds = ["AAAC", "AACC", "ACCC", "CCCC"]
+    cells = [["AAAC/CCCC"] * 4, *([*kinds[k:], *kinds[:k]] for k in (0, 1, 2, 3, 0))]
+    assert recognise(save(table(cells=cells))) == "rad-matrix"
+
+
 def test_unlinked_takes_each_haplotype_for_an_allele(save):
     study = study_of(save(haps_vcf()), unlinked=True)
     assert study.model == "unlinked"

@@ -49,9 +49,16 @@ def says_matrix(rows: list[Row]) -> bool:
     head = rows[:_HEAD_ROWS]
     if any(_CFACTOR.match(r.cells[0]) or r.cells[0].lower() == "recipient" for r in head):
         return True
-    names = {row.cells[0] for row in head[len(head) // 2 :]}
-    wordy = len(names) > 1 and not any(re.fullmatch(r"[-\d./|]*|[A-Za-z/|]{1,3}", n) for n in names)
-    return wordy and any(names <= set(row.cells) for row in head[: len(head) // 2])
+    # Its rows are named as its columns are, and its cells are numbers.
+    above, below = head[: len(head) // 2], head[len(head) // 2 :]
+    names = {row.cells[0] for row in below}
+    headers = (set(row.filled) for row in above if len(set(row.filled)) == len(row.filled))
+    return (
+        len(names) == len(below) > 1
+        and all(parse_number(name) is None for name in names)
+        and all(map(_is_numeric, below))
+        and any(names <= header for header in headers)
+    )
 
 
 def looks_like_matrix(rows: list[Row]) -> bool:
