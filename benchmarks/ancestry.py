@@ -24,7 +24,7 @@ from finedeme.simulation import write_vcf
 CONTINENTS = {"YRI": 0.5, "CEU+TSI": 0.3, "CHB+JPT": 0.2}
 CLOSE = {"CEU+TSI": 0.6, "GIH": 0.4}
 DESIGNS = [(CONTINENTS, 10), (CONTINENTS, 50), (CLOSE, 20)]
-SCENARIOS = ["recent-split", "recent-split-with-errors", "islands", "old-split", "three-continents"]
+SCENARIOS = ["three-continents", "split-200", "split-60", "islands", "recent-split"]
 
 
 class HapMap:
@@ -117,6 +117,8 @@ def flare(folder, hapmap, truth):
     shares = np.loadtxt(folder / "flare.global.anc.gz", skiprows=1, usecols=np.argsort(order) + 1)
     model = [line for line in (folder / "flare.model").read_text().splitlines() if line.strip()]
     date = float([line for line in model if not line.startswith("#")][2])
+    # FLARE leaves out the rarest sites, and is judged on those that it keeps.
+    truth = truth[[int(site.ID[1:]) for site in VCF(folder / "flare.anc.vcf.gz")]]
     wrong = np.mean(read_calls(folder / "flare.anc.vcf.gz", order) != truth)
     return wrong, np.abs(shares - true_shares(truth, len(order))).mean(), date, cpu
 
@@ -235,13 +237,19 @@ def assign(args, _):
     """Cluster all but a fifth of each deme and the whole of the last, then place the rest."""
     scenarios = importlib.import_module("scenarios")
 
+    def split(age):
+        """Four demes of 5,000 on 300 cM, with genotyping and switch errors."""
+        return lambda rng: scenarios.with_errors(rng, scenarios.genomes(rng, [25] * 4, 12, age=age))
+
+    makers = scenarios.SCENARIOS | {f"split-{age}": split(age) for age in (60, 200)}
+
     def rows():
         for name in args.scenarios:
             tallies = np.zeros((2, 4), int)
             for seed in range(1, args.repeats + 1):
                 folder = args.keep / f"{name}.{seed}"
                 if not (folder / "truth.tsv").exists():
-                    scenarios.SCENARIOS[name](np.random.default_rng(seed)).write(folder)
+                    makers[name](np.random.default_rng(seed)).write(folder)
                 tallies += place(folder)
             for kind, (right, members, none, strangers) in zip(KINDS, tallies, strict=True):
                 yield name, kind, f"{right} of {members}", f"{none} of {strangers}"

@@ -34,7 +34,7 @@ class Panel(Options):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class FindAncestry(Panel, _Painted):
-    pass
+    sparse: bool = option(False, "Not used: every donor is copied from.", flags=())
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

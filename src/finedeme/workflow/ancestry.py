@@ -1,6 +1,5 @@
 """The `ancestry` command: read the donors and targets, find the ancestries, write the files."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -49,13 +48,12 @@ def ancestry(
         if options.ids is None and (strangers := donors.keys() - set(study.names)):
             raise InputError(f"a donor is not a sample: {mismatch(strangers, study.names)}")
         labels = {} if options.labels is None else labels_for(options.labels, study.names)
-        if study.model == "linked" and unphased:
-            notes.append(_set_aside(unphased))
+        used = [name for name in study.names if not wanted or name in wanted or name in donors]
+        aside = [name for name in used if name in unphased and name not in donors]
+        if aside and study.model == "linked":
+            notes.append(f"Set aside {listed(aside)}, badly phased. --unlinked would keep them.")
             runtime.say(notes[-1])
-        out = unphased if study.model == "linked" else {}
-        used = [
-            n for n in study.names if n not in out and (not wanted or n in wanted or n in donors)
-        ]
+            used = [name for name in used if name not in unphased or name in donors]
         study = study.with_samples(used)
         found = find_ancestry(
             study, donors, labels, cohorts.options, runtime, options.probabilities
@@ -71,8 +69,3 @@ def ancestry(
     return in_folder(
         out, "ancestry", key, OUTPUTS, list(dict.fromkeys(files)), Ancestry, work, options, runtime
     )
-
-
-def _set_aside(unphased: Mapping[str, str]) -> str:
-    reasons = listed([f"{name} ({why})" for name, why in unphased.items()])
-    return f"Set aside {reasons}. With --unlinked, every sample gets proportions."

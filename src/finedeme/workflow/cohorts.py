@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from finedeme.admixture.merging import merge
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
+from finedeme.io.loci import indices
+from finedeme.io.model import MOST_UNPHASED
 from finedeme.io.study import Study
 from finedeme.io.text.donors import read_donors
 from finedeme.io.text.samples import choose, read_ids
@@ -58,13 +61,13 @@ class Cohorts:
         chosen = fingerprint({"ids": self.options.ids, "donors": self.options.donors})
         return keys[0] | dict(chosen) | {"inputs": [key["inputs"] for key in keys]}
 
-    def read(self, runtime: Runtime) -> tuple[Study, dict[str, str], list[str]]:
+    def read(self, runtime: Runtime) -> tuple[Study, set[str], list[str]]:
         """The chromosomes that are used, the badly phased samples, and notes on the reading."""
         options, study = self.options, self.parts[0].read(runtime)
-        unphased, left_out = dict(study.badly_phased), list(study.left_out)
+        unphased, left_out = _badly_phased(study), list(study.left_out)
         for part in self.parts[1:]:
             other = part.read(runtime)
-            unphased = other.badly_phased | unphased
+            unphased = unphased | _badly_phased(other)
             left_out += other.left_out
             study = merge(study, other, (_origin(self.parts[0]), _origin(part)), runtime)
         if len(self.parts) > 1:
@@ -79,6 +82,15 @@ class Cohorts:
         for note in notes:
             runtime.say(note)
         return study.with_sites(kept), unphased, notes
+
+
+def _badly_phased(study: Study) -> set[str]:
+    if study.model != "linked" or (genotypes := study.genotypes) is None:
+        return set()
+    unphased = sum(chromosome.unphased for chromosome in genotypes.chromosomes)
+    collected = genotypes.collected
+    heterozygotes = collected.heterozygotes.total[indices(collected.names, study.names)]
+    return set(compress(study.names, unphased > MOST_UNPHASED * heterozygotes))
 
 
 def _genotypes(inputs: Genotyped, options: PaintOptions) -> Genotypes:

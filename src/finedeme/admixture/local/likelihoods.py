@@ -18,12 +18,11 @@ from finedeme.admixture.local.windows import (
 from finedeme.admixture.sources import Sources
 from finedeme.data.arrays import Array, Bools, Floats, Ints
 from finedeme.execution.runtime import Runtime, Shared
-from finedeme.painting.donors import left_out
+from finedeme.painting.donors import evenly, left_out
 from finedeme.painting.linked.fitting import MU_RANGE
 from finedeme.painting.linked.genome import Stretch
 from finedeme.painting.linked.plan import Plan
 from finedeme.painting.linked.vectors import BATCH, batch_rows
-from finedeme.quality.survey import evenly
 
 POOL = 512
 """Haplotypes, in equal numbers from each source. The pool stands for common haplotypes only."""
