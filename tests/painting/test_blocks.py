@@ -89,6 +89,10 @@ def test_large_blocks_are_sparse_and_keep_nearly_all_that_they_tell(monkeypatch)
     assert np.var(sampled - exact) < 0.01 * np.var(exact)
     some = np.array([200, 3, 17])
     assert np.array_equal(sparse.among(some), sampled[:, some[:, None], some])
+    group_of = everyone % 5 - 1
+    for kept, whole in ((dense, exact), (sparse, sampled)):
+        expected = whole[:, some] @ (group_of[:, None] == np.arange(4))
+        np.testing.assert_allclose(kept.by_group(some, group_of, 4), expected, rtol=1e-5)
 
 
 @given(seed=st.integers(0, 10**6), power=st.sampled_from([0, 1, 4, 30]))

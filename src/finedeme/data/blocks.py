@@ -1,6 +1,7 @@
 """Coancestry in each of several nearly independent parts of the genome."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from finedeme.data.arrays import Floats, Ints
 
 MOST_CELLS = 1 << 27
 """Blocks x recipients x donors that are kept in full, in 256 MiB."""
+_CELLS_AT_ONCE = 1 << 17
 _HALF_UNIT = 1024
 """Multiplies shares in half precision, to keep the small ones in its range."""
 
@@ -31,7 +33,7 @@ def pack(shares: Floats, dtype: Any) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Blocks:
-    """cM from the linked model, and chunks from the others. Read them with `among` or `rows`."""
+    """cM from the linked model, and chunks from the others. Read them through the methods."""
 
     names: tuple[str, ...]
     """What each block covers, such as "chr2" or "loci 1 to 60"."""
@@ -65,6 +67,26 @@ class Blocks:
                 columns = places[self.columns[number][recipients]]
                 rows, slots = np.nonzero((columns >= 0) & (values != 0))
                 block[rows, columns[rows, slots]] = values[rows, slots]
-            size = 1 if self.sizes is None else self.sizes[number]
-            block *= size / _HALF_UNIT if values.dtype == np.float16 else size
+            block *= self._unit(number)
         return result
+
+    def by_group(self, recipients: Ints, group_of: Ints, groups: int) -> Floats:
+        """Blocks x recipients x groups: sums over each group's donors. A donor of group -1 is in
+        none. The cost is that of the values that are stored."""
+        result = np.zeros((len(self.names), len(recipients), groups), np.float32)
+        step = max(_CELLS_AT_ONCE // max(self.values.shape[2], groups), 1)
+        bins = np.where(group_of < 0, groups, group_of)
+        for number, start in product(range(len(result)), range(0, len(recipients), step)):
+            rows = recipients[start : start + step]
+            cells = bins if self.columns is None else bins.take(self.columns[number][rows])
+            cells = cells + (groups + 1) * np.arange(len(rows))[:, None]
+            values = self.values[number][rows].ravel()
+            sums = np.bincount(cells.ravel(), values, len(rows) * (groups + 1))
+            result[number, start : start + step] = sums.reshape(len(rows), -1)[:, :-1] * self._unit(
+                number
+            )
+        return result
+
+    def _unit(self, number: int) -> float:
+        size = 1 if self.sizes is None else self.sizes[number]
+        return size / _HALF_UNIT if self.values.dtype == np.float16 else size

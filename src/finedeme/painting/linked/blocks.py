@@ -14,8 +14,8 @@ from finedeme.painting.linked.genome import Stretch
 
 BLOCKS = 16
 """A genome of fewer chromosomes is cut into about this many blocks."""
-FEWEST_KEPT, MOST_KEPT = 128, 512
-"""Donors in a row of a sparse block."""
+FEWEST_KEPT, KEPT_PER_CHUNK = 128, 4
+"""Donors in a row of a sparse block. Sampling so many adds a few percent to the variance."""
 
 
 class Layout(NamedTuple):
@@ -47,8 +47,13 @@ class Layout(NamedTuple):
         )
 
 
-def lay_out(stretches: Sequence[Stretch], recipients: int, width: int, matrices: int = 0) -> Layout:
-    """Each stretch is a block, or is cut into blocks of equal cM. No cut breaks the copying."""
+def lay_out(
+    stretches: Sequence[Stretch], recipients: int, width: int, chunks: float, matrices: int
+) -> Layout:
+    """Each stretch is a block, or is cut into blocks of equal cM. No cut breaks the copying.
+
+    `chunks` is about how many a sample has.
+    """
     places = [edges_of(stretch.morgans) for stretch in stretches]
     usual = sum(float(edges[-1]) for edges in places) / BLOCKS or 1.0
     cuts, blocks = [], []
@@ -62,10 +67,10 @@ def lay_out(stretches: Sequence[Stretch], recipients: int, width: int, matrices:
             size = float(edges[stop] - edges[start]) or 1.0
             blocks.append((_span(stretch, start, stop), size, whole))
     names, sizes, chromosomes = zip(*blocks, strict=True)
-    kept = max(MOST_CELLS // (2 * len(names) * recipients), FEWEST_KEPT)
-    if matrices:
-        kept = min(kept, MOST_KEPT)
-    elif 2 * kept >= width:
+    rows = len(names) * recipients
+    kept = min(int(KEPT_PER_CHUNK * chunks / len(names)), MOST_CELLS // (2 * rows))
+    kept = max(kept, FEWEST_KEPT)
+    if not matrices and (rows * width <= MOST_CELLS or 2 * kept >= width):
         kept = width
     return Layout(tuple(cuts), names, sizes, chromosomes, width, kept, matrices)
 

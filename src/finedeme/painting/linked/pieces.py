@@ -78,7 +78,8 @@ def paint_pieces(
     matrices = 0
     if method.sparse and design.groups is None and design.width > limits.MAX_DENSE:
         matrices = 2 if method.unrelated else 1
-    layout = lay_out(genome.stretches, len(design.recipients), design.width, matrices)
+    chunks = method.fit.chunk_rate * sum(s.sites * s.ploidy.mean() for s in genome.stretches)
+    layout = lay_out(genome.stretches, len(design.recipients), design.width, chunks, matrices)
     check_room(memory_needed(genome, count, layout, method, runtime.threads))
     size = min(MOST_RECIPIENTS, BATCH * (count // (8 * BATCH) + 1))
     ranges = [slice(start, start + size) for start in range(0, count, size)]
