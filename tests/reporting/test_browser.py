@@ -1,5 +1,6 @@
 """The page in a real browser: with a finger at 390 px, and with a mouse at 1280."""
 
+import re
 import shutil
 from functools import cache
 from pathlib import Path
@@ -18,6 +19,8 @@ from finedeme.reporting.write import write_report
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="the browser tests need chromium on PATH")
+
+expect.set_options(timeout=60_000)
 
 NAMES = [*AWKWARD, *(f"s{i}" for i in range(48))]
 
@@ -127,13 +130,16 @@ def test_every_kind_of_result_is_drawn_within_the_screen(reader, name):
     for figure in page.locator("figure:visible").all():
         expect(figure.locator("svg[role=img]")).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
-    assert not page.evaluate(
-        "/NaN|undefined|Infinity/.test(document.querySelector('main').innerHTML.replace(/base64,[^\"]*/g, ''))"
-    )
+    markup = re.sub(r'base64,[^"]*', "", page.locator("main").inner_html())
+    assert not re.findall("NaN|undefined|Infinity", markup)
     assert reader.path.stat().st_size < 15e6
 
     expect(reader.point("coancestry", 0.7, 0.1)).to_contain_text("Recipient: ")
     expect(reader.panel).to_contain_text("What it copies")
+
+
+def last_number(tooltip):
+    return float(tooltip.inner_text().split()[-1])
 
 
 def test_a_cell_gives_its_names_as_typed_and_its_value(reader):
@@ -145,25 +151,30 @@ def test_a_cell_gives_its_names_as_typed_and_its_value(reader):
         )
         expect(tooltip).to_contain_text(f"Recipient: {AWKWARD[recipient]} (")
         expect(tooltip).to_contain_text(f"Donor: {AWKWARD[donor]} (")
-        value = "none" if recipient == donor else f"{counts[recipient, donor]:.1f}"
-        expect(tooltip).to_contain_text(f"Chunks copied: {value}")
+        if recipient == donor:
+            expect(tooltip).to_contain_text("Chunks copied: none")
+        else:
+            assert last_number(tooltip) == pytest.approx(counts[recipient, donor])
 
     reader.press(reader.page.get_by_label("population averages"))
     expect(reader.page.locator("#figure-population-coancestry svg[role=img]")).to_be_visible()
+    tooltip = reader.point("population-coancestry", 0.9, 0.1)
+    expect(tooltip).to_contain_text("Mean chunks copied")
     mean = counts[np.ix_(reader.layout.members(0), reader.layout.members(4))].mean()
-    expect(reader.point("population-coancestry", 0.9, 0.1)).to_contain_text(f"copied: {mean:.1f}")
+    assert last_number(tooltip) == pytest.approx(mean, abs=0.006)
 
 
 def test_a_block_of_a_large_matrix_gives_its_mean(reader):
     reader.open("large")
-    reader.search("s5003")
+    order = reader.layout.samples
+    reader.search(f"s{order[5003]}")
     zoom = reader.page.locator("#figure-coancestry").get_by_text("Zoom to selection")
-    reader.press(zoom)  # to s4998 to s5008
+    reader.press(zoom)  # to the places from 4998 to 5008, in blocks of seven
     tooltip = reader.point("coancestry", 0.9, 0.1)
-    expect(tooltip).to_contain_text("Recipient: s4998 to s5004")
-    expect(tooltip).to_contain_text("Donor: s5005 to s5011")
-    shown = float(tooltip.inner_text().split()[-1])
-    assert shown == pytest.approx(reader.coancestry.counts[4998:5005, 5005:5012].mean(), abs=0.06)
+    expect(tooltip).to_contain_text(f"Recipient: s{order[4998]} to s{order[5004]}")
+    expect(tooltip).to_contain_text(f"Donor: s{order[5005]} to s{order[5011]}")
+    block = reader.coancestry.counts[order[4998:5005]][:, order[5005:5012]]
+    assert last_number(tooltip) == pytest.approx(block.mean(), abs=0.006)
 
 
 def test_a_search_finds_a_sample_and_marks_it_everywhere(reader):

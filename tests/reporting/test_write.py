@@ -231,9 +231,9 @@ def test_advice_on_relatives_is_what_would_work(page):
 
 def test_samples_at_sea_that_would_be_on_land_are_questioned(page):
     coancestry, clustering = result([3, 3])
-    germany = {name: (49.0 + i / 2, 8.0 + i / 2) for i, name in enumerate(coancestry.names)}
+    germany = {name: (52.0 + i / 5, 9.0 + i / 5) for i, name in enumerate(coancestry.names)}
     assert "swapped" not in page(coancestry, clustering, coordinates=germany)["summary"]
-    swapped = {name: (east, north + 3) for name, (north, east) in germany.items()}
+    swapped = {name: (east, north) for name, (north, east) in germany.items()}
     assert "may be swapped" in page(coancestry, clustering, coordinates=swapped)["summary"]
 
 

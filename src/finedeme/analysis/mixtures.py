@@ -40,7 +40,8 @@ def mixtures(coancestry: Coancestry, populations: Clustering | Ints) -> Mixtures
 
     `populations` is a clustering, or each sample's population as a number from 0. A fit with as
     many sources as the profile has entries is exact whatever the data. It is withheld, unless
-    the target is `intermediate`.
+    what the target copies from itself, which the fit never sees, bears it out: the target is
+    `intermediate`, or the mixture takes away most of its distance from the other populations.
     """
     labels = labels_of(coancestry, populations)
     profiles = population_profiles(coancestry, labels)
@@ -64,9 +65,12 @@ def fit_mixtures(profiles: Floats, distances: Distances, sizes: Ints | None) -> 
         gaps = (rows[1:] - rows[0]).T
         found = closest_to_zero(gaps)
         used = found > 0
-        if sizes is not None and sizes[target] > 1:
+        telling = used.sum() < rows.any(axis=0).sum()
+        if sizes is not None and sizes[target] > 1:  # its own column can then check the fit
             intermediate[target] = _lies_between(profiles, target, sources[used], found[used])
-        if intermediate[target] or used.sum() < rows.any(axis=0).sum():
+            left = np.abs(found @ profiles[sources] - profiles[target]).sum() / 2
+            telling |= intermediate[target] or left < distances.values[target, sources].mean() / 2
+        if telling:
             weights[target] = 0
             weights[target, sources] = found
             misfit[target] = np.abs(gaps @ found).sum() / 2

@@ -42,7 +42,7 @@ def draw_pca(ax: Axes, pca: Components, layout: Layout, axes: tuple[int, int] = 
     colours, size = sample_colours(layout), _marker_size(len(scores))
     for _, members, shape in shaped or [Category("", np.arange(len(scores)), SHAPES[0])]:
         x, y = scores[members].T
-        ax.scatter(x, y, size**2, colours[members], _MARKERS[shape], **_dots(len(scores)))
+        ax.scatter(x, y, size**2, colours[members], marker=_MARKERS[shape], **_dots(len(scores)))
     if not shaped:
         _name_labels(ax, labels, scores)
     ax.set_xlabel(pca.title(axes[0]), fontsize=FONT + 1)

@@ -95,8 +95,7 @@ class Findings:
     @cached_property
     def mixtures(self) -> Mixtures | None:
         sizes = self.layout.sizes if self.square else None
-        found = fit_mixtures(self.profiles, self.distances, sizes)
-        return found if np.isfinite(found.misfit).any() else None
+        return fit_mixtures(self.profiles, self.distances, sizes) if self.layout.k > 2 else None
 
     @cached_property
     def heat_maps(self) -> dict[str, heat_maps.HeatMap]:
@@ -176,6 +175,9 @@ class Findings:
         for verdict, sides in zip(layout.verdicts, layout.tree.merges, strict=False):
             for a in sides[sides < layout.k] if verdict == "weak" else ():
                 doubts[a].append("weakly set apart")
+        certainty = np.bincount(self.labels, self.clustering.certainty) / layout.sizes
+        for a in np.flatnonzero(certainty < SURE):
+            doubts[a].append("low certainty")
         for pair in self.relations:
             if pair.population is not None:
                 doubts[pair.population].append("one close pair")

@@ -123,7 +123,8 @@ def _heat_map(heat_map: HeatMap) -> dict[str, Any]:
     values = heat_map.values.astype(float)
     least = float(np.nanmin(values, initial=heat_map.low))
     most = float(np.nanmax(values, initial=heat_map.high))
-    fine = np.floor(np.log10((heat_map.high - heat_map.low) / 100))
+    steps = 1000 if values.size < 500_000 else 100
+    fine = np.floor(np.log10((heat_map.high - heat_map.low) / steps))
     exponent = int(max(fine, np.ceil(np.log10((most - least) / (_BLANK - 2)))))
     offset = np.floor(least / 10.0**exponent)
     codes = np.nan_to_num(np.rint(values / 10.0**exponent) - offset, nan=_BLANK)

@@ -41,7 +41,7 @@ export class Dots {
           class: selected && "chosen",
           stroke: INK,
           "stroke-width": radius / (selected ? 5 : 12),
-          opacity: faded && !selected ? 0.3 : null,
+          opacity: faded && !selected ? 0.4 : null,
         },
         [...layer].map(([fill, outlines]) => svg("path", { fill, d: outlines.join("") })),
       ),
