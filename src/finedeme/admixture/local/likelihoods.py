@@ -68,12 +68,15 @@ class _Panel:
     ) -> None:
         self.ploidy, self.sources = stretch.ploidy, sources
         self.alleles, owners = plan.genome.haplotypes(stretch), stretch.owners
-        columns = np.flatnonzero(sources.of_sample[owners] >= 0)
-        if self.alleles.min() < 0 and (donors := self.alleles.take(columns, axis=1)).min() < 0:
+        donates, gappy = sources.of_sample[owners] >= 0, self.alleles.min(axis=0) < 0
+        if (donates & gappy).any():
             from finedeme.painting.linked.imputing import fill_gaps  # compiled only if needed
 
-            fill_gaps(plan.genome, donors, owners[columns], stretch.morgans, plan.fit, runtime)
-            self.alleles[:, columns] = donors
+            # A target's gaps stay: to fill them from the donors would only make up evidence.
+            kept = self.alleles[:, gappy & ~donates]
+            self.alleles[:, gappy & ~donates] = 0
+            fill_gaps(plan.genome, self.alleles, owners, stretch.morgans, plan.fit, runtime)
+            self.alleles[:, gappy & ~donates] = kept
         count = len(sources.names)
         each = [np.flatnonzero(sources.of_sample[owners] == source) for source in range(count)]
         pool = [own[evenly(len(own), POOL // count)] for own in each]
