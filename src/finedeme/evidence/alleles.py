@@ -71,13 +71,16 @@ class Alleles:
     def blocks(self) -> int:
         return len(self.edges) - 1
 
+    def _counted(self, members: Ints) -> Floats:
+        moments = np.zeros((3, self.counts.shape[1]), np.float32)
+        kernels.add_moments(self.counts, members, moments)
+        return moments
+
     def _moments(self, members: Ints) -> Floats:
         if (key := members.tobytes()) not in self._remembered:
-            moments = np.zeros((3, self.counts.shape[1]), np.float32)
-            kernels.add_moments(self.counts, members, moments)
-            if len(self._remembered) * moments.size > _MOST_REMEMBERED:
+            if len(self._remembered) * 3 * self.counts.shape[1] > _MOST_REMEMBERED:
                 self._remembered.popitem()
-            self._remembered[key] = moments
+            self._remembered[key] = self._counted(members)
         return self._remembered[key]
 
     def _standard(self, members: Ints) -> tuple[Floats, Floats]:
@@ -116,16 +119,20 @@ class Alleles:
         typed = np.array([np.count_nonzero(self.counts[sample]) for sample in samples])
         return sums / others / np.maximum(typed, 1)[:, None]
 
-    def drift(self, samples: Ints, reference: Ints) -> Drift:
-        moments, sums = self._moments(reference), np.zeros((len(samples), self.blocks, 4))
-        for sample, inside, own in zip(samples, np.isin(samples, reference), sums, strict=True):
+    def drift(self, samples: Ints, members: Ints, less: Ints) -> Drift:
+        """Against the `members`, `less` some of them and less the sample itself."""
+        moments = self._moments(members) - self._counted(less)
+        insiders = np.isin(samples, members) & ~np.isin(samples, less)
+        sums = np.zeros((len(samples), self.blocks, 4))
+        for sample, inside, own in zip(samples, insiders, sums, strict=True):
             kernels.own_drift(self.counts[sample], moments, float(inside), self.edges, own)
         scales = sums[..., 2:].sum(axis=1, keepdims=True)
         return Drift(*(sums[..., :2] / np.where(scales > 0, scales, np.nan)).T)
 
-    def kinship(self, members: Ints, reference: Ints) -> float:
-        """Between two of the members on average, on the scale of `drift`."""
-        (m, first, second), (n, total, squares) = self._moments(members), self._moments(reference)
+    def kinship(self, few: Ints, members: Ints) -> float:
+        """Between two of the `few` on average, against the other `members`, as `drift` is."""
+        m, first, second = own = self._counted(few)
+        n, total, squares = self._moments(members) - own
         used = (m > 1) & (n > 1)
         m, first, second, n = m[used], first[used], second[used], n[used]
         p = total[used] / n

@@ -25,7 +25,7 @@ def as_counts(verdict: Verdict, names: tuple[str, ...]) -> Coancestry:
     view = verdict.view
     variance = float(view.shuffled().var()) or 1.0
     cells = view.tamed(view.total).astype(float) * np.sqrt(MEAN_COUNT / variance)
-    c = verdict.c / variance or 1.0
+    c = float(verdict.c / variance) or 1.0
     if isinstance(view, Pairs):
         np.fill_diagonal(cells, -MEAN_COUNT)
         return Coancestry(names, np.maximum(MEAN_COUNT + cells, 0), c)

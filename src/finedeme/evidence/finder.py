@@ -71,7 +71,6 @@ class Finder:
             for small in self._small_in(fresh[0]):
                 self.tested.append(small)
                 self.nesting.lift(small.members, self._relatives(small.members))
-                tried.add(self.tester.key(small.members))
 
     def _small_in(self, number: int) -> list[Tested]:
         """A clique is judged here if its first member is here, though it may reach elsewhere."""

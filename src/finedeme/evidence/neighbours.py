@@ -1,6 +1,7 @@
 """Which groups and samples are close, by the painted matrix. This proposes; the tests decide."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -12,10 +13,9 @@ from finedeme.evidence.shuffle import SMALLEST
 
 NEIGHBOURS = 2
 """Of each group, that it is tested against. A stretch of a cline has two."""
-_STRIP = 256
 
 
-def _painted(coancestry: Coancestry) -> Floats:
+def _painted(coancestry: Coancestry) -> Any:
     return coancestry.counts if coancestry.lengths is None else coancestry.lengths
 
 
@@ -24,9 +24,10 @@ def distances(coancestry: Coancestry, groups: Sequence[Ints]) -> Floats:
     painted, sizes = _painted(coancestry), np.array([len(group) for group in groups])
     entries = np.ones(sizes.sum(), painted.dtype), np.concatenate(groups)
     indicator = sparse.csr_array(
-        (*entries, np.append(0, sizes.cumsum())), (len(sizes), len(painted))
+        (*entries, np.append(0, sizes.cumsum())), (len(sizes), painted.shape[0])
     )
-    rows = (indicator @ painted).astype(float)
+    rows = indicator @ painted
+    rows = (rows.toarray() if coancestry.sparse else rows).astype(float)
     if coancestry.donors is not None:
         roots = np.sqrt(rows / rows.sum(axis=1, keepdims=True))
         apart = cdist(roots, roots, "sqeuclidean")
@@ -56,13 +57,21 @@ def cliques(coancestry: Coancestry, samples: Ints) -> list[Ints]:
     most = min(SMALLEST - 1, len(samples) - 2)
     if coancestry.donors is not None or most < 2:
         return []
-    nearest = np.empty((len(samples), most), np.int64)
-    for start in range(0, len(samples), _STRIP):
-        strip = -_painted(coancestry)[samples[start : start + _STRIP]][:, samples]
-        np.fill_diagonal(strip[:, start:], -np.inf)
-        nearest[start : start + _STRIP] = np.argpartition(strip, range(most), axis=1)[:, :most]
+    painted, nearest = _painted(coancestry), np.empty((len(samples), most), np.int64)
+    everyone = np.arange(painted.shape[1])
+    wanted = np.isin(everyone, samples)
+    for row, sample in zip(nearest, samples, strict=True):
+        if coancestry.sparse:
+            span = slice(*painted.indptr[sample : sample + 2])
+            donors, values = painted.indices[span], painted.data[span]
+        else:
+            donors, values = everyone, painted[sample]
+        costs = np.where(wanted[donors] & (donors != sample), -values, np.inf)
+        top = np.argpartition(costs, range(min(most - 1, len(costs))))[: most - 1]
+        row[:] = sample
+        row[1 : 1 + len(top)] = donors[top]
     found: list[Ints] = []
     for size in range(most, 1, -1):
         sets, votes = np.unique(np.sort(nearest[:, :size], axis=1), axis=0, return_counts=True)
-        found += list(samples[sets[votes == size]])
+        found += list(sets[votes == size])
     return found

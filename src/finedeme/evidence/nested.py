@@ -9,7 +9,7 @@ import numpy as np
 
 from finedeme.clustering import fit
 from finedeme.clustering.checks import check, check_sampling
-from finedeme.clustering.convergence import disputes
+from finedeme.clustering.convergence import disputes, rhat_by_chain
 from finedeme.clustering.model import Model, Sampling
 from finedeme.clustering.posterior import Partition
 from finedeme.clustering.result import Clustering, Draws, renumber
@@ -185,6 +185,7 @@ class _Whole:
             values = partition.log_posterior(found.f, found.delta), found.f, found.delta
             found = replace(found, draws=Draws(found.draws.labels, *(heights + v for v in values)))
         diagnostics = self._diagnostics(runs, interrupted)
+        diagnostics["rhat_by_chain"] = rhat_by_chain(found.draws.log_posterior)
         if diagnostics["stopped"] != "agreed":
             diagnostics |= disputes(found.draws, found.labels, found.names)
         return replace(found, converged=diagnostics["stopped"] == "agreed", diagnostics=diagnostics)

@@ -95,36 +95,53 @@ class Nesting:
 
     def compose(self, samples: int, chains: int, draws: int) -> tuple[Ints, Ints]:
         """Every sample's group in the estimate, and in each draw (chains x draws x samples)."""
-        rows = np.zeros((1 + chains * draws, samples), np.int16)
+        paths = np.zeros((samples, 1 + chains * draws), np.int16)  # the estimate comes first
+        visitors = {0: np.arange(samples)}  # those who may be in each group, in any draw
         for step in self.steps:
             if isinstance(step, Split):
-                self._send_through(step, rows, draws)
+                present = visitors.pop(step.group)
+                parts = self._parts(step, present, paths.shape[1] - 1, draws)
+                paths[present] = np.where(
+                    paths[present] == step.group, parts + step.first, paths[present]
+                )
+                for part in range(len(step.parts)):
+                    visitors[step.first + part] = present[(parts == part).any(axis=1)]
             elif isinstance(step, Lift):
-                rows[:, step.samples] = step.into
+                paths[step.samples], visitors[step.into] = step.into, step.samples
             else:
-                for group in step.groups:
-                    rows[rows == group] = step.into
-        return rows[0], rows[1:].reshape(chains, draws, samples)
+                each = (visitors.pop(group) for group in step.groups)
+                present = np.unique(np.concatenate([visitors.get(step.into, paths[:0, 0]), *each]))
+                paths[present] = np.where(
+                    np.isin(paths[present], step.groups), step.into, paths[present]
+                )
+                visitors[step.into] = present
+        return paths[:, 0].copy(), np.ascontiguousarray(paths[:, 1:].T).reshape(
+            chains, draws, samples
+        )
 
-    def _send_through(self, split: Split, rows: Ints, draws: int) -> None:
-        """Row 0 is the estimate. Whoever comes to the group unsampled is placed."""
-        present = np.flatnonzero((rows == split.group).any(axis=0))
-        parts = np.zeros_like(rows)
-        if len(placed := np.setdiff1d(present, split.sampled)):
-            chances = Space(self.tester, split.parts, split.references).chances(placed)
+    def _parts(self, split: Split, present: Ints, count: int, draws: int) -> Ints:
+        """The part of each of those `present`, in the estimate and in `count` draws."""
+        parts = np.zeros((len(present), 1 + count), np.int16)
+        sampled = present.searchsorted(split.sampled)
+        if len(placed := np.setdiff1d(np.arange(len(present)), sampled)):
+            chances = Space(self.tester, split.parts, split.references).chances(present[placed])
             rng = self.tester.rng(split.sampled)
-            parts[0, placed] = chances.argmax(axis=1)
-            for sample, own in zip(placed, chances, strict=True):
-                parts[1:, sample] = np.cumsum(own)[:-1].searchsorted(rng.random(len(rows) - 1))
+            parts[placed] = chances.argmax(axis=1)[:, None]
+            for row in np.flatnonzero(chances.max(axis=1) < 1):
+                parts[placed[row], 1:] = np.cumsum(chances[row])[:-1].searchsorted(
+                    rng.random(count)
+                )
         for part, members in enumerate(split.parts):
-            parts[0, members] = part
+            parts[present.searchsorted(members), 0] = part
         if split.drawn is None:
-            parts[1:, split.sampled] = parts[0, split.sampled]
+            parts[sampled] = parts[sampled, :1]
         else:
-            parts[1:, split.sampled] = split.drawn[:, :draws].reshape(-1, len(split.sampled))
+            parts[sampled, 1:] = split.drawn[:, :draws].reshape(count, len(sampled)).T
         for unit in self.units:
-            parts[1:, unit] = parts[1:, unit[np.isin(unit, split.sampled).argmax()], None]
-        np.add(parts, split.first, out=rows, where=rows == split.group)
+            if unit[0] in present:
+                leader = unit[np.isin(unit, split.sampled).argmax()]
+                parts[present.searchsorted(unit)] = parts[present.searchsorted(leader)]
+        return parts
 
 
 def as_parts(draws: Ints, labels: Ints) -> Ints:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtr
 
-from finedeme.data.arrays import Floats, Ints
+from finedeme.data.arrays import Bools, Floats, Ints
 from finedeme.evidence.alleles import Alleles
 from finedeme.evidence.groups import LEVEL, Tester
 from finedeme.evidence.likeness import FromDonors
@@ -18,6 +18,32 @@ class Apart(NamedTuple):
     p_value: float
     by_block: Floats
     """What each block adds to the difference."""
+
+
+class Beyond(NamedTuple):
+    """The highest few members, if the gap below them is wider than the range of all the rest."""
+
+    few: Ints
+    values: Floats
+    """Blocks x members."""
+    features: int
+    """How many were looked at."""
+
+    @classmethod
+    def of(cls, values: Floats, features: int) -> "Beyond":
+        values = np.nan_to_num(values)
+        order = np.argsort(-values.sum(axis=0), kind="stable")
+        ranked, sizes = values.sum(axis=0)[order], np.arange(1, min(SMALLEST, len(order) - 1))
+        clear = sizes[ranked[sizes - 1] - ranked[sizes] > ranked[sizes] - ranked[-1]]
+        return cls(order[: clear.max(initial=0)], values, features)
+
+    def apart(self, inside: Bools) -> Apart:
+        """Whether the members `inside` are among the few, and lie out in block after block."""
+        by_block = self.values[:, inside].mean(axis=1) - np.delete(self.values, self.few, 1).mean(1)
+        if inside[self.few].sum() < inside.sum():
+            return Apart(1.0, by_block)
+        chance = _tail(by_block.sum(), _error(by_block), len(by_block))
+        return Apart(min(1.0, chance * len(inside) * self.features), by_block)
 
 
 class Host:
@@ -40,35 +66,38 @@ class Host:
     @cached_property
     def _drift(self) -> tuple[Floats, Floats]:
         assert self.alleles is not None
-        return self.alleles.drift(self.members, self.members)
+        return self.alleles.drift(self.members, self.members, self.members[:0])
 
     @cached_property
-    def _likeness(self) -> Floats:
-        """Blocks x members x other populations or donors."""
+    def _leanings(self) -> list[Beyond]:
+        """For each other population or donor group, any members who are far more like it."""
         likeness, members = self.tester.likeness, self.members
         if not (self.others or isinstance(likeness, FromDonors)):
-            return np.zeros((likeness.blocks, len(members), 0))
-        return likeness.towards(members, self.others, members)
+            return []
+        features = likeness.towards(members, self.others, members).transpose(2, 0, 1)
+        return [
+            found for values in features if len((found := Beyond.of(values, len(features))).few)
+        ]
 
     def outliers(self) -> Iterator[Ints]:
         """Sets beyond a gap: each of the remote alone, then those nearer to another group."""
         if self.alleles is not None:
-            yield from self.members[_beyond(np.nan_to_num(self._drift[1].sum(axis=0)))][:, None]
-        for values in self._likeness.sum(axis=0).T:
-            if len(few := _beyond(values)):
-                yield np.sort(self.members[few])
+            yield from self.members[Beyond.of(self._drift[1], 1).few][:, None]
+        for leaning in self._leanings:
+            yield np.sort(self.members[leaning.few])
 
     def apart(self, few: Ints) -> Apart:
         """The strongest of the three kinds of evidence."""
         inside = np.isin(self.members, few)
-        found = [_stand_out(self._likeness, inside)]
+        found = [Apart(1.0, np.zeros(self.tester.likeness.blocks))]
+        found += [leaning.apart(inside) for leaning in self._leanings]
         if self.alleles is not None and (~inside).sum() > 1:
             found += self._by_drift(self.alleles, few, inside)
         return min(found, key=lambda one: one.p_value)
 
-    def _by_drift(self, alleles: Alleles, few: Ints, inside: Ints) -> list[Apart]:
+    def _by_drift(self, alleles: Alleles, few: Ints, inside: Bools) -> list[Apart]:
         rest = self.members[~inside]
-        inbreeding, remoteness = alleles.drift(few, rest)
+        inbreeding, remoteness = alleles.drift(few, self.members, few)
         paired = ~np.isnan(inbreeding[0])
         usual = self._drift[0].sum(axis=0)[self.ordinary & ~inside]
         excess, chance = np.inf, 0.0  # haploids have no second copy to tell
@@ -79,8 +108,8 @@ class Host:
             return []
         all_remoteness = self._drift[1].copy()
         all_remoteness[:, inside] = remoteness
-        found = [_stand_out(np.nan_to_num(all_remoteness)[..., None], inside)]
-        if len(few) > 1 and excess > alleles.kinship(few, rest) / 2:
+        found = [Beyond.of(all_remoteness, 1).apart(inside)]
+        if len(few) > 1 and excess > alleles.kinship(few, self.members) / 2:
             tested = np.concatenate([few, self.tester.some(rest)])
             pairs = Pairs(alleles.among(tested), self.tester.rng(tested))
             by_block = pairs.blocks[:, : len(few), : len(few)].sum(axis=(1, 2))
@@ -88,33 +117,11 @@ class Host:
         return found
 
 
-def _beyond(values: Floats) -> Ints:
-    """The highest few, if the gap below them is wider than the range of all the rest."""
-    order = np.argsort(-values, kind="stable")
-    ranked = values[order]
-    few = np.arange(1, min(SMALLEST, len(values) - 1))
-    clear = few[ranked[few - 1] - ranked[few] > ranked[few] - ranked[-1]]
-    return order[: clear.max(initial=0)]
-
-
-def _stand_out(features: Floats, inside: Ints) -> Apart:
-    """Whether in any feature the samples `inside` lie beyond a gap, in block after block."""
-    blocks, members, count = features.shape
-    found = Apart(1.0, np.zeros(blocks))
-    for values in features.transpose(2, 0, 1):
-        beyond = _beyond(values.sum(axis=0))
-        if np.isin(np.flatnonzero(inside), beyond).all():
-            by_block = values[:, inside].mean(axis=1) - np.delete(values, beyond, 1).mean(axis=1)
-            p_value = _tail(by_block.sum(), _error(by_block), blocks) * members * count
-            found = min(found, Apart(p_value, by_block), key=lambda one: one.p_value)
-    return found
-
-
 def _excess(own: Floats, usual: Floats) -> tuple[float, float]:
     """How far the mean of blocks x samples is above the `usual` values, and the chance of that."""
     by_block = own.mean(axis=1)
     centre, error = 0.0, _error(by_block)
-    if len(usual):
+    if len(usual) >= SMALLEST:  # fewer may each be of a population of their own
         centre = float(np.median(usual))
         error = max(error, robust_spread(usual - centre) / own.shape[1] ** 0.5)
     excess = float(by_block.sum()) - centre
