@@ -281,7 +281,7 @@ def test_many_badly_phased_samples_mean_the_unlinked_model(save, spoil, spoiled,
 def test_one_badly_phased_sample_does_not_cost_the_others_their_phase(save, spoil):
     study = cohort(save, spoil, 1)
     assert study.model == "linked"
-    assert "but for s0 (" in study.reason
+    assert study.left_out[0].startswith("the badly phased calls of s0 (")
     alleles = study.genotypes.haplotypes(study.genotypes.chromosomes[0])
     assert (alleles[:, 0] < 0).tolist() == [row[0] == "A/C" for row in spelled(study)]
     assert alleles[:, 2:].min() == 0

@@ -13,7 +13,7 @@ from finedeme.io.genotypes.order import put_in_order
 from finedeme.io.genotypes.packed import Spool
 from finedeme.io.genotypes.store import Genotypes
 from finedeme.io.head import Head
-from finedeme.io.model import choose_model
+from finedeme.io.model import Choice, choose_model
 from finedeme.io.rad.join import join, without_distances
 from finedeme.io.study import Study
 from finedeme.io.text.donors import DonorPanel, read_donors
@@ -126,7 +126,8 @@ def _read_sites(inputs: Inputs, options: PaintOptions, runtime: Runtime) -> Stud
         left_out.append(f"{repeats:,} repeated record{'s' * (repeats > 1)}")
     choice = choose_model(collected, order, options.unlinked)
     if options.format == ANY_RAD and not options.unlinked:
-        choice = choice._replace(model="rad", reason="--format rad was given", phased=False)
+        choice = Choice("rad", "--format rad was given")
+    left_out += choice.left_out
     if choice.model == "linked" and (unplaced := int((~order.placed).sum())):
         left_out.append(f"{unplaced:,} site{'s' * (unplaced > 1)} with no position")
         order = order.only(order.placed)

@@ -1,7 +1,7 @@
 """Genotypes at RAD loci or SNPs, with no phase between one locus and the next."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -60,8 +60,6 @@ class Piece(NamedTuple):
 class Loci:
     names: tuple[str, ...]
     pieces: tuple[Piece, ...]
-    notes: tuple[str, ...] = field(default=())
-    """What the user should know about how the file was read."""
     sites: Sites | None = None
 
     @classmethod

@@ -23,6 +23,7 @@ class Choice(NamedTuple):
     phased: bool = False
     sorted_only: tuple[str, ...] = ()
     """Samples whose heterozygotes are written as phased, and are not."""
+    left_out: tuple[str, ...] = ()
 
 
 def choose_model(collected: Collected, order: Order, unlinked: bool) -> Choice:
@@ -54,13 +55,15 @@ def choose_model(collected: Collected, order: Order, unlinked: bool) -> Choice:
             f"{len(causes):,} of {len(names):,} samples are badly phased, such as {causes[0]};"
             " phase them, or leave them out with --ids, for the linked model",
         )
-    reason = "the genotypes are phased"
+    reason, left_out = "the genotypes are phased", []
     if causes:
         more = f" and {len(causes) - NAMED:,} more" * (len(causes) > NAMED)
-        reason += f", but for {', '.join(causes[:NAMED])}{more}; such calls count as missing"
-    elif worst := shares.max():
-        reason += f", but for up to {worst:.1%} of a sample's heterozygotes, which count as missing"
-    return Choice("linked", reason, True, tuple(names[s] for s in np.flatnonzero(one_way)))
+        reason += f", but for {len(causes):,} sample{'s' * (len(causes) > 1)}"
+        left_out.append(f"the badly phased calls of {', '.join(causes[:NAMED])}{more}")
+    if few := int(counts.unphased[~bad].sum()):
+        left_out.append(f"{few:,} unphased heterozygote{'s' * (few > 1)} among phased ones")
+    sorted_only = tuple(names[sample] for sample in np.flatnonzero(one_way))
+    return Choice("linked", reason, True, sorted_only, tuple(left_out))
 
 
 def _one_way_round(counts: Heterozygotes) -> Bools:
