@@ -301,3 +301,14 @@ def test_figures_can_be_saved(reader):
     assert "华南" in drawing.getroot().itertext()
     with Image.open(reader.save(figure.get_by_label("Save as PNG"))) as image:
         assert image.width > 1200 and len(image.getcolors(10**6)) > 200
+
+
+def test_print_keeps_the_keys_and_whole_tables_within_the_paper(reader):
+    page = reader.open("converged")
+    page.set_viewport_size({"width": 690, "height": 1000})  # A4, less its margins
+    page.emulate_media(media="print")
+    expect(page.locator("aside")).to_be_hidden()
+    expect(page.locator("#figure-coancestry image").first).to_be_visible()
+    expect(page.locator("#figure-tree svg[role=img]")).to_contain_text("P5 44GR (16)")
+    right = "Math.max(...[...document.querySelectorAll('table')].map(t => t.getBoundingClientRect().right))"
+    assert page.evaluate(right) <= 690

@@ -45,7 +45,9 @@ def located_pairs(coancestry: Coancestry, coordinates: Mapping[str, Sequence[flo
     earlier = chosen - later * (later - 1) // 2
     a, b = located[earlier], located[later]
     if coancestry.donors is not None:
-        similarity = sum(np.minimum(group[a], group[b]) for group in shares(counts).T)
+        similarity = np.zeros(len(a))
+        for group in shares(counts).T:
+            similarity += np.minimum(group[a], group[b])
     else:
         own = counts.diagonal()
         typical = np.maximum(counts.sum(axis=1, dtype=float) - own, 1e-30) / (len(names) - 1)

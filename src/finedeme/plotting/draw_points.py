@@ -42,7 +42,9 @@ def draw_pca(ax: Axes, pca: Components, layout: Layout, axes: tuple[int, int] = 
     colours, size = sample_colours(layout), _marker_size(len(scores))
     for _, members, shape in shaped or [Category("", np.arange(len(scores)), SHAPES[0])]:
         x, y = scores[members].T
-        ax.scatter(x, y, size**2, colours[members], marker=_MARKERS[shape], **_dots(len(scores)))
+        ax.scatter(
+            x, y, s=size**2, c=colours[members], marker=_MARKERS[shape], **_dots(len(scores))
+        )
     if not shaped:
         _name_labels(ax, labels, scores)
     ax.set_xlabel(pca.title(axes[0]), fontsize=FONT + 1)
@@ -69,11 +71,17 @@ def draw_map(ax: Axes, region: Region, layout: Layout) -> Axes:
     areas = _marker_size(len(sites)) ** 2 * np.sqrt(counts)
     first = colours[np.unique(site, return_index=True)[1]]
     mixed = np.bincount(site, colours != first[site]) > 0
-    ax.scatter(*sites[~mixed].T, areas[~mixed], first[~mixed], zorder=2, **_dots(len(sites)))
+    x, y = sites[~mixed].T
+    ax.scatter(x, y, s=areas[~mixed], c=first[~mixed], zorder=2, **_dots(len(sites)))
     slices = [(a, *part) for a in np.flatnonzero(mixed) for part in _pie(colours[site == a])]
     if slices:
         at, outlines, fills = map(list, zip(*slices, strict=True))
-        style = {"offsets": sites[at], "offset_transform": ax.transData, "ec": INK, "lw": 0.2}
+        style: dict[str, Any] = {
+            "offsets": sites[at],
+            "offset_transform": ax.transData,
+            "ec": INK,
+            "lw": 0.2,
+        }
         pies = PolyCollection(outlines, sizes=areas[at], fc=fills, zorder=3, **style)
         pies.set_transform(IdentityTransform())  # the outlines are in points, by `sizes`
         ax.add_collection(pies, autolim=False)

@@ -38,7 +38,14 @@ def draw_tree(ax: Axes, layout: Layout, k: int | None = None) -> Axes:
         rule(ax, lines[verdicts == verdict], width=0.7, **style)
     colours = np.array(population_colours(layout))[layout.leaves]
     ax.scatter(
-        np.zeros(layout.k), edges[:-1] + 0.5, 28, colours, marker="s", lw=0, clip_on=False, zorder=3
+        np.zeros(layout.k),
+        edges[:-1] + 0.5,
+        s=28,
+        c=colours,
+        marker="s",
+        lw=0,
+        clip_on=False,
+        zorder=3,
     )
 
     titles = [

@@ -135,14 +135,16 @@ class Findings:
             found = close_pairs.close_pairs(*closest, self.clustering.model.c or 1)
             ranked = sorted(found.items(), key=lambda item: -item[1])
             ratios = {tuple(sorted((self.names[a], self.names[b]))): r for (a, b), r in ranked}
-        known = {tuple(sorted(pair[:2])): pair[2:] for pair in self.quality.related}
+        known = {
+            tuple(sorted(pair[:2])): (pair.kind, pair.kinship) for pair in self.quality.related
+        }
         return [
-            self._relation(a, b, *known.get((a, b), (HIGH_COANCESTRY, None)), ratios.get((a, b)))
+            self._relation(a, b, known.get((a, b), (HIGH_COANCESTRY, None)), ratios.get((a, b)))
             for a, b in dict.fromkeys([*known, *ratios])
         ]
 
     def _relation(
-        self, first: str, second: str, sign: str, kinship: float | None, ratio: float | None
+        self, first: str, second: str, sign: tuple[str, float | None], ratio: float | None
     ) -> Relation:
         pair, population = (first, second), None
         if absent := [name for name in pair if name not in self.index]:
@@ -154,7 +156,7 @@ class Findings:
             a, b = (int(self.labels[self.index[name]]) for name in pair)
             if a == b and self.layout.sizes[a] == 2:
                 handling, population = f"they are all of {self.layout.ids[a]}", a
-        return Relation(first, second, sign, kinship, ratio, handling, population)
+        return Relation(first, second, *sign, ratio, handling, population)
 
     @cached_property
     def clustered_relations(self) -> list[Relation]:
@@ -176,7 +178,7 @@ class Findings:
             for a in sides[sides < layout.k] if verdict == "weak" else ():
                 doubts[a].append("weakly set apart")
         certainty = np.bincount(self.labels, self.clustering.certainty) / layout.sizes
-        for a in np.flatnonzero(certainty < SURE):
+        for a in np.flatnonzero(certainty < SURE).tolist():
             doubts[a].append("low certainty")
         for pair in self.relations:
             if pair.population is not None:
