@@ -24,7 +24,7 @@ class LocalDivision(NamedTuple):
     groups: tuple[tuple[str, ...], ...]
     """Two or three groups of samples, smallest first."""
     loci: tuple[str, ...]
-    """Each as `chromosome:position`, or by its name."""
+    """Each as `chromosome:position`, or else by its name or its number in the input."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from finedeme.data.arrays import Bools
+from finedeme.data.arrays import Bools, Ints
 from finedeme.data.quality import KINDS, LocalDivision, Quality
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
@@ -23,7 +23,7 @@ POOREST = 1 / 3
 """A sample is set aside when typed at less than this share of the median sample's sites."""
 LEAST_UNRELATED = 4
 """With fewer unrelated samples than this, relatives are clustered as they are."""
-DEGREES = ("duplicates", "the first degree", "the second degree", "the third degree")
+DEGREES = ("duplicates", "to the first degree", "to the second degree", "to the third degree")
 
 
 def check(study: Study, options: Checking, runtime: Runtime) -> tuple[Study, Quality]:
@@ -31,7 +31,7 @@ def check(study: Study, options: Checking, runtime: Runtime) -> tuple[Study, Qua
     if not len(study.source):
         raise InputError("too few data: there are no loci")
     kept, left_out = choose_sites(study, options, runtime)
-    checked = _Checked(study.with_sites(kept), runtime, [*study.left_out, *left_out])
+    checked = _Checked(study, kept, runtime, [*study.left_out, *left_out])
     checked.drop_poor_samples()
     checked.filter_sites(options)
     divisions = () if options.keep_local_divisions else checked.drop_local_divisions()
@@ -64,10 +64,11 @@ def check(study: Study, options: Checking, runtime: Runtime) -> tuple[Study, Qua
 class _Checked:
     """A study as it shrinks, with its counts kept current and a record of what went."""
 
-    def __init__(self, study: Study, runtime: Runtime, left_out: list[str]) -> None:
+    def __init__(self, study: Study, kept: Bools, runtime: Runtime, left_out: list[str]) -> None:
         self.runtime, self.left_out = runtime, left_out
         self.set_aside: dict[str, str] = {}
-        self._become(study)
+        self.numbers = np.flatnonzero(kept) + 1  # of the sites, as they were read
+        self._become(study.with_sites(kept))
 
     def _become(self, study: Study) -> None:
         self.study, self.survey = study, survey(study.loci(), self.runtime)
@@ -86,6 +87,7 @@ class _Checked:
         if not kept.any():
             raise InputError(f"no site is left after leaving out {listed(self.left_out)}")
         if not kept.all():
+            self.numbers = self.numbers[kept]
             self._become(self.study.with_sites(kept))
 
     @property
@@ -118,7 +120,7 @@ class _Checked:
 
     def drop_local_divisions(self) -> tuple[LocalDivision, ...]:
         found = find_divisions(self.survey)
-        named = tuple(_named(division, self.study) for division in found)
+        named = tuple(_named(division, self.study, self.numbers) for division in found)
         marked = np.zeros(len(self.survey.call_rate), bool)
         for division in found:
             marked[division.loci] = True
@@ -132,7 +134,9 @@ class _Checked:
         typed = dict(zip(self.study.names, self.survey.typed.tolist(), strict=True))
         rates = {name: typed[name] for name in clustered}
         pairs = [pair for pair in relatives.pairs if pair.first in rates and pair.second in rates]
-        out = set() if options.cluster_related else choose_relatives(pairs, rates)
+        # Holding a sample out costs little, so it takes less proof than setting one aside.
+        likely = () if options.drop_related else relatives.likely
+        out = set() if options.cluster_related else choose_relatives(pairs, rates, likely)
         if pairs and (not out or len(clustered) - len(out) < LEAST_UNRELATED):
             why = (
                 "" if not out else f"Only {len(clustered) - len(out)} could be kept as unrelated. "
@@ -153,10 +157,14 @@ class _Checked:
         return tuple(name for name in clustered if name in out)
 
 
-def _named(division: Division, study: Study) -> LocalDivision:
+def _named(division: Division, study: Study, numbers: Ints) -> LocalDivision:
     names, sites = np.array(study.names, object), study.sites
     groups = (tuple(names[division.groups == group]) for group in np.unique(division.groups))
-    return LocalDivision(tuple(sorted(groups, key=len)), tuple(map(sites.label, division.loci)))
+    loci = (
+        sites.label(k) if sites.id[k] or sites.position[k] else f"{unit(study)} {numbers[k]}"
+        for k in division.loci
+    )
+    return LocalDivision(tuple(sorted(groups, key=len)), tuple(loci))
 
 
 def _describe(division: LocalDivision, unit: str) -> str:
@@ -171,8 +179,8 @@ def _count(relatives: Relatives, asked: int) -> str:
     kinds = Counter(pair.kind for pair in relatives.pairs)
     found = listed([counted(kinds[kind], f"{kind} pair") for kind in KINDS if kinds[kind]])
     if (sought := relatives.degree_sought) is None:
-        extent = "these data are too few to be sure of any"
+        extent = "even duplicates can be missed in these data"
     else:
-        extent = f"sought as far as {DEGREES[sought]}"
-        extent += "; more distant ones can be missed in these data" * (sought < asked)
+        extent = f"sought {DEGREES[sought]}"
+        extent += "; more distant relatives can be missed in these data" * (sought < asked)
     return f"Relatives: {found or 'none found'} ({extent})."

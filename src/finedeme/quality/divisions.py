@@ -61,6 +61,8 @@ class _Search(NamedTuple):
     survey: Survey
     samples: Ints
     variants: Variants
+    common: Bools
+    """The commoner half of the variants, whose chi-squares are the best behaved."""
     panel: Ints
     """The variants in `axes`."""
     axes: Axes
@@ -103,7 +105,8 @@ def find_divisions(survey: Survey) -> list[Division]:
     values, typed = standardised(survey.dosages(variants[panel], samples), survey.ploidy[samples])
     if not values.any():
         return []
-    search = _Search(survey, samples, variants, panel, Axes.of(values), typed)
+    common = variants.frequency >= np.median(variants.frequency)
+    search = _Search(survey, samples, variants, common, panel, Axes.of(values), typed)
     seeds = [search.axes.leading_variants(axis) for axis in range(len(search.axes.turned))]
     divisions: list[Division] = []
     taken = np.zeros(len(survey.call_rate), bool)
@@ -117,8 +120,8 @@ def find_divisions(survey: Survey) -> list[Division]:
 
 def _examine(search: _Search, rows: Ints, weights: Floats, taken: Bools) -> Division | None:
     """The local division that these variants of the panel point to, if it is one."""
-    values, typed, variants = search.axes.values, search.typed, search.variants
-    length, n = values.shape
+    values, typed = search.axes.values, search.typed
+    length = len(values)
     chosen = np.arange(len(rows))
     for _ in range(3):
         if not LEAST_LOCI <= len(chosen) <= FEW * length:
@@ -127,6 +130,8 @@ def _examine(search: _Search, rows: Ints, weights: Floats, taken: Bools) -> Divi
         groups, axis = _grouped(_scores(values[best], typed[best], weights[chosen]))
         weights = values[rows] @ axis
         found = _associate(values[rows], typed[rows], axis[None])[0]
+        if np.nansum(found) < search.faint(length):
+            return None
         chosen = discoveries(found, length)
     stands_out = search.stands_out(search.panel[rows[chosen]], found[chosen], length, groups)
     if not stands_out or np.bincount(groups).min() < LEAST_GROUP:
@@ -138,13 +143,17 @@ def _examine(search: _Search, rows: Ints, weights: Floats, taken: Bools) -> Divi
     chosen = discoveries(found, length)
     if not search.stands_out(search.panel[rows[chosen]], found[chosen], length, groups):
         return None
-    frequency = variants.frequency
-    common = frequency >= np.median(frequency)
-    look = np.flatnonzero(common[search.panel])
+    look = np.flatnonzero(search.common[search.panel])
     look = look[evenly(len(look), FIRST_LOOK)]
     if _is_widespread(contrast.scores(values[look], typed[look])):
         return None
-    step = CELLS // 8 // n
+    return _confirm(search, contrast, groups, taken)
+
+
+def _confirm(search: _Search, contrast: _Contrast, groups: Ints, taken: Bools) -> Division | None:
+    """Judge a division again on every variant, and find its loci and every sample's group."""
+    variants, common = search.variants, search.common
+    step = CELLS // 8 // len(groups)
     parts = (search.read(slice(at, at + step)) for at in range(0, len(variants), step))
     scores = np.hstack([contrast.scores(*part) for part in parts])
     scores[:, taken[variants.locus]] = np.nan
@@ -185,12 +194,14 @@ def _grouped(scores: Floats) -> tuple[Ints, Floats]:
     fits = []
     for count in (2, 3):
         means = np.linspace(*np.quantile(scores, [0.01, 0.99]), count)
+        groups = np.full(len(scores), -1)
         for _ in range(20):
-            groups = np.searchsorted((means[1:] + means[:-1]) / 2, scores)
+            before, groups = groups, np.searchsorted((means[1:] + means[:-1]) / 2, scores)
+            if np.array_equal(before, groups):
+                break
             sizes = np.bincount(groups, minlength=count)
-            means = np.where(
-                sizes, np.bincount(groups, scores, count) / np.maximum(sizes, 1), means
-            )
+            sums = np.bincount(groups, scores, count)
+            means = np.where(sizes, sums / np.maximum(sizes, 1), means)
         fits.append((np.sum((scores - means[groups]) ** 2), groups, means[groups], sizes.min()))
     # Cutting a normal cloud in two leaves a third of its variance, so the gain must be far more.
     three = fits[1][0] < fits[0][0] / 10 and fits[1][3] >= LEAST_GROUP

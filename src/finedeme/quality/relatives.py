@@ -30,6 +30,8 @@ ROWS = 32
 class Relatives(NamedTuple):
     pairs: tuple[RelatedPair, ...] = ()
     degree_sought: int | None = None
+    likely: tuple[tuple[str, str], ...] = ()
+    """Pairs that reach half of what it takes to be named: enough, if they share a family."""
 
 
 class _Task(NamedTuple):
@@ -81,7 +83,9 @@ def find_relatives(survey: Survey, degree: int, runtime: Runtime) -> Relatives:
     if len(names) > shortlist.ALL_PAIRS:
         degree = min(degree, shortlist.SURE_DEGREE)
     visible = int(np.sum(typical < POWER * np.sqrt(2) * LEAST[: degree + 1]))
-    return Relatives(pairs, visible - 1 if visible else None)
+    halfway = (kinship > LEAST[degree] / 2) & (cautious > by_chance / 2) & ~is_related
+    likely = tuple((names[i], names[j]) for i, j in found.pairs[:, halfway].T)
+    return Relatives(pairs, visible - 1 if visible else None, likely)
 
 
 def _kinship(found: _Candidates, expected: Floats, ploidy: Ints) -> tuple[Floats, Floats]:
@@ -186,8 +190,9 @@ def _search_row(sample: int, among: Ints, screened: Floats, others: Bits) -> _Ca
     unselected = others.compare(np.array([sample]), columns)[:, 0]
     totals = screened[:, places] + unselected
     counts = Counts(*totals)
-    kept = counts.king > np.maximum(3 * counts.king_error, LEAST[-1])
-    chosen = np.flatnonzero(~kept[: len(near)])[:NEIGHBOURS]
+    king = np.where(counts.king > 3 * counts.king_error, counts.king, 0)
+    chosen = np.flatnonzero(king[: len(near)] <= LEAST[-1])[:NEIGHBOURS]
+    kept = king > LEAST[-1] / 2
     kept[chosen] = True
     strangers = np.full((1, NEIGHBOURS), -1)
     strangers[0, : len(chosen)] = columns[chosen]

@@ -15,16 +15,27 @@ NODES = 200
 Graph = dict[str, set[str]]
 
 
-def choose_relatives(pairs: Sequence[RelatedPair], call_rates: Mapping[str, float]) -> set[str]:
-    """The fewest samples without whom no pair is left. Among equals, the best typed stay."""
+def choose_relatives(
+    pairs: Sequence[RelatedPair],
+    call_rates: Mapping[str, float],
+    likely: Iterable[tuple[str, str]] = (),
+) -> set[str]:
+    """The fewest samples without whom no pair is left. Among equals, the best typed tend to stay.
+
+    A `likely` pair counts too if a chain of `pairs` joins it.
+    """
     order = sorted(call_rates, key=lambda name: -call_rates[name])
     rank = {name: place for place, name in enumerate(order)}
     # Duplicates are one individual, even if some pair of them went unnoticed.
     clones = _families(_graph(pair[:2] for pair in pairs if pair.kind == KINDS[0]), rank)
     stands_for = {name: clone[0] for clone in clones for name in clone[1:]}
-    ends = ([stands_for.get(name, name) for name in pair[:2]] for pair in pairs)
+    edges = [pair[:2] for pair in pairs]
+    head = {name: family[0] for family in _families(_graph(edges), rank) for name in family}
+    edges += [(a, b) for a, b in likely if head.get(a, a) == head.get(b, b)]
+    ends = ([stands_for.get(name, name) for name in edge] for edge in edges)
     graph = _graph((first, second) for first, second in ends if first != second)
-    out = set(stands_for)
+    whole = {name: set(kin) for name, kin in graph.items()}
+    out: set[str] = set()
     while _settle(graph, rank, out):
         for family in _families(graph, rank):
             if len(family) <= EXACT:
@@ -33,11 +44,10 @@ def choose_relatives(pairs: Sequence[RelatedPair], call_rates: Mapping[str, floa
             for _ in range(len(family) // 20):
                 _remove(graph, [max(family, key=lambda x: (len(graph.get(x, ())), rank[x]))], out)
     # Someone whose relatives all went later can come back.
-    whole = _graph(pair[:2] for pair in pairs)
-    for name in sorted(out - set(stands_for), key=rank.__getitem__):
-        if whole[name] <= out and name not in stands_for.values():
+    for name in sorted(out, key=rank.__getitem__):
+        if whole[name] <= out:
             out.remove(name)
-    return out
+    return out | set(stands_for)
 
 
 def _graph(edges: Iterable[Sequence[str]]) -> Graph:
