@@ -88,6 +88,7 @@ def test_populations_with_fixed_differences_stay(sites, fixed, fst):
     [
         ((48,), 0),
         ((30, 30), 0.003),
+        ((120,) * 5, 0.03),
         ((30, 30), 0.3),
         ((15,) * 4, 0.95),
         ((50, 5, 5), (0, 0.2, 0.6)),

@@ -12,6 +12,7 @@ from scipy.special import entr
 from finedeme.data.arrays import Bools, Floats, Ints
 from finedeme.quality import association_kernels
 from finedeme.quality.axes import (
+    FALSE_ALARMS,
     ORDINARY,
     STRETCHES,
     Axes,
@@ -24,7 +25,7 @@ from finedeme.quality.axes import (
 from finedeme.quality.survey import Survey, Variants, evenly
 
 SAMPLES = 1000
-CELLS = 1 << 24
+CELLS = 1 << 23
 """Divisions are sought in at most this many samples, and variants times samples."""
 LEAST_GROUP = 4
 LEAST_LOCI = 5
@@ -86,7 +87,10 @@ class _Search(NamedTuple):
         if len(np.unique(self.variants.locus[rows])) < LEAST_LOCI or strength < self.faint(among):
             return False
         # The groups were chosen to suit the variants, from as many ways as their entropy counts.
-        if surprise(scores, among) / self.tied(among) < n * entr(np.bincount(groups) / n).sum():
+        ways = n * entr(np.bincount(groups) / n).sum()
+        # Nor can one variant be more surprising than a perfect match of the groups.
+        shown = surprise(np.minimum(scores, 2 * ways), among) / self.tied(among)
+        if shown < ways + np.log(n / FALSE_ALARMS):
             return False
         linkage, size = self.axes.linkage, strength / n * len(self.panel) / among
         if scattered(rows, scores, len(self.variants)):
@@ -143,9 +147,10 @@ def _examine(search: _Search, rows: Ints, weights: Floats, taken: Bools) -> Divi
     chosen = discoveries(found, length)
     if not search.stands_out(search.panel[rows[chosen]], found[chosen], length, groups):
         return None
-    look = np.flatnonzero(search.common[search.panel])
-    look = look[evenly(len(look), FIRST_LOOK)]
-    if _is_widespread(contrast.scores(values[look], typed[look])):
+    look = evenly(length, FIRST_LOOK)
+    if _is_widespread(
+        contrast.scores(values[look], typed[look]), search.common[search.panel[look]]
+    ):
         return None
     return _confirm(search, contrast, groups, taken)
 
@@ -153,7 +158,7 @@ def _examine(search: _Search, rows: Ints, weights: Floats, taken: Bools) -> Divi
 def _confirm(search: _Search, contrast: _Contrast, groups: Ints, taken: Bools) -> Division | None:
     """Judge a division again on every variant, and find its loci and every sample's group."""
     variants, common = search.variants, search.common
-    step = CELLS // 8 // len(groups)
+    step = CELLS // 4 // len(groups)
     parts = (search.read(slice(at, at + step)) for at in range(0, len(variants), step))
     scores = np.hstack([contrast.scores(*part) for part in parts])
     scores[:, taken[variants.locus]] = np.nan
@@ -161,7 +166,7 @@ def _confirm(search: _Search, contrast: _Contrast, groups: Ints, taken: Bools) -
     beyond = scores[0] / max(medians[0] / medians[1:].mean(), 1)
     leading = discoveries(beyond, len(variants))
     stands_out = search.stands_out(leading, beyond[leading], len(variants), groups)
-    if not stands_out or _is_widespread(scores[:, common]):
+    if not stands_out or _is_widespread(scores, common):
         return None
 
     # Lesser variants go too, strongest first, until what is left is too faint to show.
@@ -212,12 +217,13 @@ def _grouped(scores: Floats) -> tuple[Ints, Floats]:
 
 def _contrast(axis: Floats, structure: Floats) -> _Contrast | None:
     """None if the real structure mostly accounts for the division."""
-    if np.sum((axis @ structure) ** 2) > 0.5:
-        return None
     axes, rng = np.tile(axis, (1 + REFERENCES, 1)), np.random.default_rng(0)
     for cell in _alike(structure, np.arange(len(axis))):
+        # Only what varies among like samples is shuffled away, so only that can be tested.
+        axes[:, cell] -= axis[cell].mean()
         axes[1:, cell] = rng.permuted(axes[1:, cell], axis=1)
-    return _Contrast(axes - axes @ structure @ structure.T, structure)
+    axes -= axes @ structure @ structure.T
+    return _Contrast(axes, structure) if axes[0] @ axes[0] > 0.5 else None
 
 
 def _alike(structure: Floats, samples: Ints) -> list[Ints]:
@@ -229,11 +235,13 @@ def _alike(structure: Floats, samples: Ints) -> list[Ints]:
     return [cell for half in halves for cell in _alike(structure, half)]
 
 
-def _is_widespread(scores: Floats) -> bool:
+def _is_widespread(scores: Floats, common: Bools) -> bool:
     """Whether more than a few variants show the division, or the ordinary ones lean towards it."""
-    scores = scores[:, ~np.isnan(scores).any(axis=0)]
+    usable = ~np.isnan(scores).any(axis=0)
+    beyond = np.sum(scores[:, usable] >= ORDINARY, axis=1)
+    scores = scores[:, usable & common]
     ordinary = scores < ORDINARY
-    if ordinary[0].sum() < LEAST_OTHERS / 4 or ordinary[1:].mean() - ordinary[0].mean() > FEW:
+    if ordinary[0].sum() < LEAST_OTHERS / 4 or beyond[0] - beyond[1:].mean() > FEW * usable.sum():
         return True
     leaning = (scores - scores[1:][ordinary[1:]].mean()) * ordinary
     stretches = np.array_split(leaning[0] - leaning[1:].mean(axis=0), STRETCHES)

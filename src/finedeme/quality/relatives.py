@@ -177,7 +177,8 @@ def _search_row(sample: int, among: Ints, screened: Floats, others: Bits) -> _Ca
     """Compare a sample in full with those that screening shows to be near or possibly related."""
     counts = Counts(*screened)
     king, error, distance = counts.king, counts.king_error, counts.distance
-    possible = (king + 2 * error > LEAST[-1]) & (among > sample)
+    # To stand clear of chance in the end, a pair needs about 2.5 of the screen's errors.
+    possible = (king + 2 * error > np.maximum(LEAST[-1], 2.5 * error)) & (among > sample)
     distance[(among == sample) | (king > np.maximum(3 * error, LEAST[-1]))] = np.inf
     count = min(2 * NEIGHBOURS, len(distance) - 1)
     near = np.flatnonzero(distance <= np.partition(distance, count)[count])
