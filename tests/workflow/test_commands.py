@@ -39,7 +39,7 @@ def test_the_result_folder(finished, simulation):
         assert np.array_equal(in_xml.labels, draws["labels"].reshape(-1, 18))
     tree = dendropy.Tree.get(path=finished / "tree.nwk", schema="newick")
     assert sorted(taxon.label for taxon in tree.taxon_namespace) == ["P1", "P2", "P3"]
-    assert "ind17" in (finished / "report.html").read_text()
+    assert "18 samples" in (finished / "report.html").read_text()
 
 
 def test_the_summary_scores_the_files_as_written(cli, finished):

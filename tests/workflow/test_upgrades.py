@@ -31,7 +31,7 @@ def test_a_stored_painting_opens_whole(old):
 
 def test_a_stored_result_is_reported_and_clustered_again(cli, old, tmp_path):
     cli("report", old)
-    assert "ind17" in (old / "report.html").read_text()
+    assert "18 samples" in (old / "report.html").read_text()
     cli("cluster", old, "-o", tmp_path / "new")
     assert renumber(finedeme.load(tmp_path / "new").labels).tolist() == DEMES
 

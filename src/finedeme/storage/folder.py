@@ -125,6 +125,7 @@ class Folder:
             if new.exists():
                 path.parent.mkdir(exist_ok=True)
                 shutil.move(new, path)
+                new.unlink(missing_ok=True)  # renaming onto a link to the same file leaves both
         for parent in {(self.path / name).parent for name in record.moving}:
             sync_folder(parent)
         self.keep(replace(record, moving=None))

@@ -20,12 +20,10 @@ from finedeme.workflow.store import (
     DIVERSITY,
     DRAWS,
     LENGTHS,
-    PAINTING,
     SPARSE_COUNTS,
     SPARSE_LENGTHS,
     SPARSE_NAMES,
     save_clustering,
-    save_painting,
 )
 
 
@@ -43,12 +41,10 @@ def write_counts(folder: Path, matrix: Coancestry, c: float | None) -> None:
         file.writelines(f"{quote(name)}\n" for name in matrix.names)
 
 
-def write_painting(folder: Path, matrix: Coancestry) -> None:
-    """What a painting holds besides what `write_counts` writes."""
+def write_lengths(folder: Path, matrix: Coancestry) -> None:
+    """Sparse ones are written with their counts."""
     if matrix.lengths is not None and not matrix.sparse:
         write_matrix(folder / LENGTHS, matrix.names, matrix.lengths, donors=matrix.donors)
-    if matrix.copying_model is not None or matrix.blocks is not None:
-        save_painting(folder / PAINTING, matrix)
 
 
 def write_assignments(path: Path, result: Result) -> None:

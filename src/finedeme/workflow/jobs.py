@@ -14,8 +14,7 @@ from finedeme.execution.runtime import Runtime
 from finedeme.options.declare import FilePath
 from finedeme.options.reporting import View
 from finedeme.options.running import Writing
-from finedeme.storage import archive
-from finedeme.storage.files import among, digest
+from finedeme.storage.files import among, digest, link_or_copy
 from finedeme.storage.stages import Claim, Stage, claimed
 from finedeme.workflow import exports, outcome, store, summary
 from finedeme.workflow.metadata import Known
@@ -128,16 +127,16 @@ class StoredJob(Job):
 
     def coancestry(self) -> Coancestry:
         runtime = self._runtime("matrix")
-        binary = self.claim.work("matrix") / store.BINARY
-        if not binary.exists():
+        work = self.claim.work("matrix")
+        if not (work / store.BINARY).exists():
             with self.timed("painting" if self.source.make else "reading"):
-                archive.save(binary, self.source.get(runtime))
+                store.save_binary(work, self.source.get(runtime))
         elif self.source.make:
             runtime.say("Painting is already done; using its matrix.")
-        for checkpoint in set(binary.parent.rglob("*.npz")) - {binary}:
+        for checkpoint in set(work.rglob("*.npz")) - {work / store.BINARY, work / store.PAINTING}:
             checkpoint.unlink()
         self.source.matrix = None
-        return archive.load(binary, Coancestry, mapped=True)
+        return store.load_binary(work)
 
     def keep_matrix(self, matrix: Coancestry, c: float | None, *, last: bool = False) -> None:
         claim, counts = self.claim, store.matrix_file(self.path)
@@ -156,7 +155,9 @@ class StoredJob(Job):
                 exports.write_counts(place, matrix, c)
                 facts["c"] = c
             if whole:
-                exports.write_painting(place, matrix)
+                exports.write_lengths(place, matrix)
+                if store.is_painted(matrix):
+                    link_or_copy(claim.work("matrix") / store.PAINTING, place / store.PAINTING)
                 if claim.protecting or "clustering" not in claim.record.published:
                     seed = {"seed": self.options.seed}
                     summary.write_for_painting(place, matrix, seed, self.provenance())

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from finedeme.clustering.result import Clustering, Draws
+from finedeme.data.arrays import Floats
 from finedeme.data.coancestry import Coancestry, CopyingModel
 from finedeme.data.diversity import Diversity
 from finedeme.data.quality import Quality
@@ -35,7 +36,7 @@ SUMMARY = "summary.json"
 DRAWS = "draws.npz"
 DIVERSITY = "diversity.npz"
 BINARY = "coancestry.npz"
-"""In the hidden folder: the whole `Coancestry`, which loads without parsing text."""
+"""In the hidden folder: the dense matrices, which load without parsing text."""
 
 MATRIX_FILES = (COUNTS, LENGTHS, SPARSE_COUNTS, SPARSE_LENGTHS, SPARSE_NAMES, PAINTING, SUMMARY)
 CLUSTERING_FILES = ("assignments.tsv", DRAWS, DIVERSITY, "tree.nwk", "mcmc.xml", "tree.xml")
@@ -77,7 +78,7 @@ class ResultFolder(Folder):
         entry = self.record().published.get("matrix") if self.has_record() else None
         if entry is None or not entry.work or not (self.work / entry.work / BINARY).is_file():
             return None
-        return archive.load(self.work / entry.work / BINARY, Coancestry, mapped=True)
+        return load_binary(self.work / entry.work)
 
 
 @dataclass
@@ -89,9 +90,24 @@ class _Painting:
     """Their fingerprint. If the text is edited, the rest no longer describes it."""
 
 
-def save_painting(path: Path, matrix: Coancestry) -> None:
+def save_binary(work: Path, matrix: Coancestry) -> None:
+    """In two files, since the painting is published as it is, and the matrices as text."""
     rest = matrix if matrix.sparse else replace(matrix, counts=np.empty(0), lengths=None)
-    archive.save(path, _Painting(rest, fingerprint(matrix.counts)))
+    counts = None if matrix.sparse or not is_painted(matrix) else fingerprint(matrix.counts)
+    archive.save(work / PAINTING, _Painting(rest, counts))
+    archive.save(work / BINARY, None if matrix.sparse else (matrix.counts, matrix.lengths))
+
+
+def load_binary(work: Path) -> Coancestry:
+    rest = archive.load(work / PAINTING, _Painting, mapped=True).rest
+    if rest.sparse:
+        return rest
+    counts, lengths = archive.load(work / BINARY, tuple[Floats, Floats | None], mapped=True)
+    return replace(rest, counts=counts, lengths=lengths)
+
+
+def is_painted(matrix: Coancestry) -> bool:
+    return matrix.copying_model is not None or matrix.blocks is not None
 
 
 def read_text_matrix(folder: Path) -> Coancestry:
