@@ -90,7 +90,7 @@ DOMINANT = {
     "Gibbs among all": {"visits": 0.6},
     "Gibbs among partners": {"visits": 2.0, "everywhere": 0.01},
     "reallocate": {"reallocations": 6.0},
-    "jump": {"jumps": 40.0, "visits": 0.03},
+    "jump": {"jumps": 20.0, "visits": 0.04},
 }
 
 
@@ -99,7 +99,7 @@ DOMINANT = {
 def test_each_move_keeps_the_posterior(move, model):
     matrix = small_matrix()
     modes = [np.arange(6) % 2, *np.random.default_rng(0).integers(4, size=(40, 6)), [0] * 6]
-    draws = draws_of(matrix, model, modes, 80_000, **DOMINANT[move])
+    draws = draws_of(matrix, model, modes, 50_000, **DOMINANT[move])
     assert total_variation(renumber(draws.labels), posterior(matrix, model)[0]) < 0.035
 
 
@@ -108,7 +108,7 @@ def test_trials_that_update_only_their_members_keep_the_posterior(move):
     """Five samples are in doubt, among 55 that are each plainly alone."""
     counts = np.random.default_rng(0).gamma(0.5, 200, (60, 60))
     counts[:5] = counts[:, :5] = 100
-    counts[:5, :5] += 30 * small_matrix(5).counts - 200
+    counts[:5, :5] = 12 * small_matrix(5).counts
     np.fill_diagonal(counts, 0)
     counts *= 6000 / counts.sum(axis=1, keepdims=True)
     matrix = Coancestry(tuple(f"s{i}" for i in range(60)), counts, 1.0)

@@ -160,7 +160,7 @@ def test_the_reported_draws_are_made_after_the_chains_first_agree(monkeypatch):
     monkeypatch.setattr(sampler, "assess", noting)
     result = run(small_matrix(12))
     pilot = next(draws for draws, agreement in looks if agreement.agreed)
-    assert not np.isin(result.draws.delta[:, 9:], pilot.delta).any()
+    assert not np.isin(result.draws.delta, pilot.delta).any()
     assert result.diagnostics["rhat"] == assess(result.draws).rhat
     assert result.diagnostics["agreement"] == "independent"
     assert "disputed" not in result.diagnostics

@@ -5,11 +5,13 @@ import pytest
 from clustering.exact import log_posterior, planted
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 
 from finedeme.clustering import coincidence, tree
 from finedeme.clustering.convergence import assess, rhat, rhat_by_chain
 from finedeme.clustering.fit import summarise
 from finedeme.clustering.model import Model
+from finedeme.clustering.posterior import block_sums
 from finedeme.clustering.result import Draws, renumber
 from finedeme.data.coancestry import Coancestry
 from finedeme.io.text.matrix import read_matrix
@@ -144,3 +146,14 @@ def test_imported_draws_say_how_they_agree_and_what_they_dispute():
     assert (apart.converged, apart.diagnostics["agreement"]) == (False, "none")
     assert apart.diagnostics["disputed"] == ["s9"]
     assert apart.diagnostics["settled"] == [apart.labels[0]]
+
+
+def test_sparse_counts_are_summarised_as_dense_ones_are():
+    dense, labels = varied(7, 2)
+    counts = dense.counts * (np.random.default_rng(0).random((21, 21)) < 0.6) + 500 * np.eye(21)
+    dense, sparse = (Coancestry(dense.names, x, 1.0) for x in (counts, csr_array(counts)))
+    assert block_sums(sparse, labels) == pytest.approx(block_sums(dense, labels))
+    expected, found = (summarise(x, Model(), one_draw(labels)) for x in (dense, sparse))
+    assert found.profile_score == pytest.approx(expected.profile_score, abs=1e-3, rel=0)
+    assert (found.labels == expected.labels).all()
+    assert (found.tree.merges == expected.tree.merges).all()

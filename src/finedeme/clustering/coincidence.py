@@ -1,11 +1,14 @@
 """How often individuals are together in the draws, without ever holding draws x N x N."""
 
+import math
+
 import numpy as np
 
 from finedeme.data.arrays import Floats, Ints
 from finedeme.execution.jit import kernel
 
 _TILE = 64  # histories compared while they stay in cache
+_MOST_HISTORIES = 10_000
 
 
 @kernel
@@ -49,6 +52,8 @@ def coincidence(draws: Ints) -> Floats:
 def largest_gap(chains: Ints) -> float:
     """How far any pair's coincidence in any chain is from its mean over the chains."""
     histories, _ = _histories(chains.reshape(-1, chains.shape[-1]))
+    # Only draws that were put together from groups have more, and each group was checked whole.
+    histories = histories[:: math.ceil(len(histories) / _MOST_HISTORIES)]
     parts = [np.ascontiguousarray(part) for part in np.split(histories, len(chains), axis=1)]
     gap = 0.0
     for start in range(0, len(histories), _TILE):
@@ -58,10 +63,10 @@ def largest_gap(chains: Ints) -> float:
 
 
 @kernel
-def _add_tables(draws: Ints, labels: Ints, table: Ints, sums: Ints) -> None:
+def _add_tables(draws: Ints, labels: Ints, sizes: Ints, table: Ints, sums: Ints) -> None:
     for draw in draws:
         for i in range(len(labels)):
-            table[draw[i], labels[i]] += 1
+            table[draw[i], labels[i]] += sizes[i]
         for i in range(len(labels)):
             for a in range(table.shape[1]):
                 sums[i, a] += table[draw[i], a]
@@ -71,11 +76,12 @@ def _add_tables(draws: Ints, labels: Ints, table: Ints, sums: Ints) -> None:
 
 def population_sums(draws: Ints, labels: Ints) -> Floats:
     """N x K: each individual's coincidence, summed over each population (itself included)."""
-    k = int(labels.max()) + 1
-    sums = np.zeros((len(labels), k), np.int64)
-    table = np.zeros((int(draws.max()) + 1, k), np.int32)
-    _add_tables(np.array(draws, np.int16, order="C"), labels.astype(np.int64), table, sums)
-    return sums / len(draws)
+    k, (histories, kind) = int(labels.max()) + 1, _histories(draws)
+    both, row, sizes = np.unique(kind * k + labels, return_inverse=True, return_counts=True)
+    sums = np.zeros((len(both), k), np.int64)
+    table = np.zeros((int(histories.max()) + 1, k), np.int32)
+    _add_tables(np.ascontiguousarray(histories[both // k].T), both % k, sizes, table, sums)
+    return (sums / len(draws))[row]
 
 
 def certainty(draws: Ints, labels: Ints, sums: Floats) -> Floats:
@@ -94,6 +100,7 @@ def concordant(draws: Ints, labels: Ints, sums: Floats) -> Ints:
     # The distance falls by twice (coincidence - 1/2) for each pair that is put together.
     pull = np.column_stack([sums - np.bincount(labels) / 2, np.zeros(len(labels))])
     pull[everyone, labels] -= 0.5
+    histories, kind = _histories(draws)
     while len(movers := np.flatnonzero(pull.max(axis=1) > pull[everyone, labels] + 1e-9)):
         for i in movers:
             old, new = labels[i], int(pull[i].argmax())
@@ -101,7 +108,7 @@ def concordant(draws: Ints, labels: Ints, sums: Floats) -> Ints:
                 continue
             if new == pull.shape[1] - 1:  # keep one population empty
                 pull = np.column_stack([pull, np.zeros(len(labels))])
-            row = np.count_nonzero(draws == draws[:, i, None], axis=0) / len(draws) - 0.5
+            row = (histories == histories[kind[i]]).mean(axis=1)[kind] - 0.5
             row[i] = 0
             pull[:, old] -= row
             pull[:, new] += row

@@ -39,7 +39,7 @@ class Agreement(NamedTuple):
     def shortfall(self) -> float:
         """About how many times as long the run must be to pass, if its chains mix at all."""
         rhat, ess = (self.worst_rhat - 1) / (MOST_RHAT - 1), LEAST_ESS / max(self.worst_ess, 1)
-        return max(rhat, ess, (self.coincidence_gap / MOST_GAP) ** 2)
+        return max(rhat, ess, (self.coincidence_gap / MOST_GAP) ** 3)
 
 
 def _halves(values: Array) -> Array:
@@ -70,9 +70,14 @@ def rhat(trace: Array) -> float | None:
     return float(np.fmin(value, _WORST_RHAT))
 
 
+def _rounded(log_posterior: Array) -> Array:
+    """Keeps the last bits of a running total from passing for a trend."""
+    return np.round(log_posterior - np.median(log_posterior), 3)
+
+
 def rhat_by_chain(trace: Array) -> list[float | None]:
-    """Each chain against itself."""
-    return [rhat(one[None]) for one in trace]
+    """Of each chain's log posterior, against itself."""
+    return [rhat(_rounded(one)[None]) for one in trace]
 
 
 def _ess(trace: Array) -> float | None:
@@ -86,8 +91,7 @@ def _ess(trace: Array) -> float | None:
 
 
 def assess(draws: Draws) -> Agreement:
-    # Rounding keeps the last bits of a running total from passing for a trend.
-    heights = np.round(draws.log_posterior - np.median(draws.log_posterior), 3)
+    heights = _rounded(draws.log_posterior)
     traces = {"log_posterior": heights, "k": draws.k, "f": draws.f, "delta": draws.delta}
     return Agreement(
         {name: rhat(trace) for name, trace in traces.items()},

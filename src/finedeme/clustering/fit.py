@@ -8,7 +8,7 @@ import numpy as np
 
 from finedeme.clustering import coincidence
 from finedeme.clustering.checks import c_of, check, check_sampling
-from finedeme.clustering.convergence import Agreement, assess, disputes
+from finedeme.clustering.convergence import Agreement, assess, disputes, rhat_by_chain
 from finedeme.clustering.mcmc.plan import Phase
 from finedeme.clustering.mcmc.sampler import Run
 from finedeme.clustering.model import Model, Sampling
@@ -133,5 +133,5 @@ def _summarise(
         draws=draws,
         converged=False,
         seed=None,
-        diagnostics=agreement._asdict(),
+        diagnostics=agreement._asdict() | {"rhat_by_chain": rhat_by_chain(draws.log_posterior)},
     )

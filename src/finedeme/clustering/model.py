@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from finedeme.data.arrays import Ints
+from finedeme.options.clustering import Partitioning, TimeLimit
 
 
 class Gamma(NamedTuple):
-    shape: float = 2.0
-    scale: float = 0.01
+    shape: float = Partitioning.f_prior[0]
+    scale: float = Partitioning.f_prior[1]
 
 
 class Forced(NamedTuple):
@@ -28,7 +29,7 @@ class Model:
 
     c: float | None = None
     """Overrides the matrix's own c."""
-    alpha: float = 1.0
+    alpha: float = Partitioning.alpha
     f: float | None = None
     delta: float | None = None
     k: int | None = None
@@ -41,12 +42,12 @@ class Model:
 
 @dataclass(frozen=True, eq=False)
 class Sampling:
-    chains: int = 4
-    draws: int = 500
-    """Kept per chain, evenly spaced over a run that lasts until the chains agree."""
-    max_time: float = 7200.0
+    chains: int = Partitioning.chains
+    draws: int = Partitioning.draws
+    """Kept per chain, evenly spaced over a run that begins once the chains agree."""
+    max_time: float = TimeLimit.max_time
     """Seconds, after which the result is returned marked as not converged."""
-    min_steps: int = 0
+    min_steps: int = Partitioning.min_steps
     """Proposals that each chain makes at the least before its draws begin."""
     start: Ints | None = None
     """A partition from which the first chain starts."""

@@ -1,6 +1,7 @@
 """The log posterior and the profile score of any partition, to full precision."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from finedeme.data.arrays import Array, Floats, Ints
 from finedeme.data.coancestry import Coancestry
 from finedeme.errors import InputError
 
+_STRIP = 256  # rows
 _LOG_F = (math.log(1e-14), -1e-9)
 _LOG_DELTA = (math.log(1e-9), math.log(1e6))
 
@@ -28,6 +30,8 @@ class Profile(NamedTuple):
 def block_sums(coancestry: Coancestry, labels: Ints) -> Floats:
     """Counts summed over populations, without self-copying. Donor groups stay as they are."""
     k = labels.max() + 1
+    if coancestry.sparse:
+        return _sparse_block_sums(coancestry.counts, labels.astype(int), int(k))
     rows = np.zeros((k, coancestry.counts.shape[1]))
     if coancestry.donors is not None:
         np.add.at(rows, labels, coancestry.counts)
@@ -36,6 +40,29 @@ def block_sums(coancestry: Coancestry, labels: Ints) -> Floats:
         rows[labels[i], :i] += row[:i]
         rows[labels[i], i + 1 :] += row[i + 1 :]
     return np.array([np.bincount(labels, row, k) for row in rows])
+
+
+def _sparse_block_sums(counts: Any, labels: Ints, k: int) -> Floats:
+    sums = np.zeros((k, k))
+    for rows, columns, values in cells(counts, np.arange(len(labels))):
+        sums += np.bincount(labels[rows] * k + labels[columns], values, k * k).reshape(k, k)
+    return sums
+
+
+def cells(counts: Any, rows: Ints, above: float = 0) -> Iterator[tuple[Ints, Ints, Floats]]:
+    """The row, column and value of these rows' cells that are off the diagonal, strip by strip."""
+    for start in range(0, len(rows), _STRIP):
+        some = rows[start : start + _STRIP]
+        strip = counts[some]
+        if isinstance(strip, np.ndarray):
+            i, j = np.nonzero(strip > above)
+            values = strip[i, j]
+        else:
+            places = np.flatnonzero(strip.data > above)
+            i = np.repeat(np.arange(len(some)), np.diff(np.searchsorted(places, strip.indptr)))
+            j, values = strip.indices[places], strip.data[places]
+        off = some[i] != j
+        yield some[i][off], j[off], values[off].astype(float)
 
 
 def log_rising(beta: Array, x: Array) -> Floats:
@@ -82,8 +109,8 @@ class Partition:
             beta[np.diag_indices(len(n))] *= (1 + delta) * (n - 1) / n
             donors = n - np.eye(len(n))
         used = donors > 0
-        cells = log_rising(beta[used], x[used]) - x[used] * np.log(donors[used])
-        value = cells.sum() - log_rising(beta.sum(axis=1), x.sum(axis=1)).sum()
+        terms = log_rising(beta[used], x[used]) - x[used] * np.log(donors[used])
+        value = terms.sum() - log_rising(beta.sum(axis=1), x.sum(axis=1)).sum()
         if not self.model.uniform_prior:
             value += len(n) * math.log(self.model.alpha) + gammaln(n).sum()
         return float(value)
@@ -130,7 +157,8 @@ def undivided(coancestry: Coancestry, model: Model) -> list[Ints]:
 
 def best_of(coancestry: Coancestry, candidates: list[Ints], model: Model) -> Ints:
     """The candidate with the highest profile score."""
-    c, distinct = c_of(coancestry, model), np.unique(renumber(np.array(candidates)), axis=0)
+    c = c_of(coancestry, model)
+    distinct = list({row.tobytes(): row for row in renumber(np.array(candidates))}.values())
     if len(distinct) == 1:
         return distinct[0]
     return max(distinct, key=lambda row: Partition.of(coancestry, row, model, c).profile().score)

@@ -184,7 +184,7 @@ def start_of_units(start: Ints | None, unit_of: Ints, problem: Problem) -> Ints 
 def prepare(coancestry: Coancestry, model: Model) -> tuple[Problem, Ints]:
     """The problem, and each individual's unit. Continents are the last units."""
     c = check(coancestry, model, sampled=True)
-    unit_of = unit_of_each(coancestry.names, model.forced)
+    coancestry, unit_of = coancestry.dense(), unit_of_each(coancestry.names, model.forced)
     x = block_sums(coancestry, unit_of) if model.forced else coancestry.counts
     sizes = np.bincount(unit_of).astype(float)
     return lay_out(x, sizes, coancestry.donors is not None, model, c), unit_of

@@ -83,8 +83,10 @@ class Clustering:
     converged: bool
     seed: int | None
     diagnostics: dict[str, Any] = field(default_factory=dict)
-    """JSON values: `rhat` and `ess` by quantity (None where constant), `coincidence_gap`, and
-    `stopped`, which is "agreed", "max-time", "interrupted" or "imported"."""
+    """JSON values: `agreement` ("independent", "pooled", "one-chain" or "none"); `stopped`
+    ("agreed", "max-time", "interrupted", "running" or "imported"); `rhat` and `ess` by quantity
+    (None where constant), `rhat_by_chain` and `coincidence_gap`; and unless converged, the numbers
+    of the `settled` populations and the names of the `disputed` samples."""
     evidence: Evidence | None = None
     """From the nested analysis; None where one c was used."""
 

@@ -11,6 +11,7 @@ from finedeme.clustering.mcmc.bridges import novel
 from finedeme.clustering.mcmc.hopping import GREEDY, Optima
 from finedeme.clustering.mcmc.moves import FIT
 from finedeme.clustering.mcmc.state import State
+from finedeme.clustering.mcmc.sweep import Trace
 from finedeme.clustering.model import Model
 from finedeme.clustering.posterior import best_of, undivided
 from finedeme.clustering.problem import Problem, prepare, start_of_units
@@ -18,13 +19,12 @@ from finedeme.clustering.starts import embed, k_means
 from finedeme.data.arrays import Array, Floats, Ints
 from finedeme.data.coancestry import Coancestry
 
-P = np.array([0.0, 0.8, 0.7, 5, 0.5, 3, 3.0, 1.5, 1.0, 12])
-KINDS = np.array([0, 0, 1, 2, 3, 5])
-CROSS = np.array([0, 0, 1, 2, 3, 5, 4, 4, 4])
-STATS = np.zeros((6, 4))
 _PARTNERS = 8
 _FEW_POPULATIONS = (1, 2, 3, 4, 6, 8)
-_PARENTS = 8
+_PARENTS, _RECALLED = 8, 4
+_TOLERANCES = (3.0, 12.0)  # nats that a step may lose
+_QUENCH = np.full(4, GREEDY)  # as many sweeps as it takes to find all partners
+_GENTLY = np.append(np.geomspace(1.1, 2, 20), _QUENCH)
 _GAIN = 1.0  # nats that count as progress
 _NEAR = 40.0  # nats below the best, within which an optimum may hold a region's other mode
 _NEAR_CELLS, _MOST_NEAR = 1_000_000, 400
@@ -90,7 +90,7 @@ def climb(
 
     Returns the best optimum, a sample of the close rivals met, and the work done.
     """
-    n = len(start.fits)
+    n, seed = len(start.fits), rng.integers(2**32)
     others = np.array([one.labels for one in parents or [start]])
 
     def job(s: State) -> tuple[Optimum, Optima, int]:
@@ -100,7 +100,7 @@ def climb(
             _no_optima(_most_near(n), n),
         )
         best, top, now = _no_optima(2, n), start, s.now
-        steps = gained_at = 0
+        steps, gained_at, walk = 0, 0, np.random.default_rng(seed)
         while True:
             before = int(now["work"])
             score = hopping.anneal(s, partners, fits, np.array([GREEDY]), True)
@@ -116,20 +116,22 @@ def climb(
             ):
                 return top._replace(partners=partners), near, int(now["work"])
             until = now["work"] + max(_LEAST_WORK, 4 * (now["work"] - before))
-            kinds = CROSS if parents else KINDS
-            steps += hopping.hop(s, partners, fits, others, until, near, best, P, kinds, STATS)
+            tolerance = math.exp(walk.uniform(*np.log(_TOLERANCES)))
+            steps += hopping.hop(
+                s, partners, fits, others, bool(parents), tolerance, until, near, best
+            )
 
     return problem.work_on(start.labels, start.f, start.delta, rng, job)
 
 
-def _start(problem: Problem, points: Floats, k: int, rng: Generator) -> Optimum:
+def _start(problem: Problem, points: Floats, k: int, powers: Floats, rng: Generator) -> Optimum:
     k = problem.fixed_k - problem.continents if problem.fixed_k else min(k, problem.movable)
     labels = np.pad(k_means(points, k, rng), (0, problem.continents))
-    return ascend(problem, labels, *problem.hyperparameters, np.full(4, GREEDY), rng)
+    return ascend(problem, labels, *problem.hyperparameters, powers, rng)
 
 
 def _over_split(problem: Problem, points: Floats, rng: Generator) -> Optimum:
-    return _start(problem, points, round(1.5 * problem.movable**0.5), rng)
+    return _start(problem, points, round(1.5 * problem.movable**0.5), _QUENCH, rng)
 
 
 def with_optima(search: Search, ends: list[Optimum], near: list[Optima], work: int) -> Search:
@@ -148,22 +150,35 @@ def begin(problem: Problem, points: Floats, given: Ints | None, rng: Generator) 
     if given is None:
         start = _over_split(problem, points, rng)
     else:
-        start = ascend(problem, given, *problem.hyperparameters, np.full(4, GREEDY), rng)
+        start = ascend(problem, given, *problem.hyperparameters, _QUENCH, rng)
     best, near, work = climb(problem, start, [], 0, rng)
     ends = []
     found = len(np.unique(best.labels)) - problem.continents
     if given is None and not problem.fixed_k and found <= _FEW_POPULATIONS[-1]:
         # Weak structure does not grow from fewer populations, since no single split of it pays.
-        ends = [_start(problem, points, k, rng) for k in _FEW_POPULATIONS if k != found]
+        ends = [_start(problem, points, k, _GENTLY, rng) for k in _FEW_POPULATIONS]
     return with_optima(Search(best, [], near, 0), ends, [], work)
 
 
 def extend(problem: Problem, points: Floats, search: Search, work: float, rng: Generator) -> Search:
     """Climb from a new start, and for as long again from the best, crossing it with the others."""
+    if not work:
+        return search
     end, near, spent = climb(problem, _over_split(problem, points, rng), [], work / 2, rng)
     search = with_optima(search, [end], [near], spent)
     best, near, spent = climb(problem, search.best, search.ends, work / 2, rng)
     return with_optima(search, [best], [near], spent)
+
+
+def with_draws(problem: Problem, search: Search, draws: Trace, rng: Generator) -> Search:
+    """Add the modes that a chain has drifted into, which may be broad and low."""
+    some = draws.rows(np.linspace(0, len(draws.labels) - 1, _RECALLED + 1).astype(int)[1:])
+    ends = [
+        ascend(problem, labels, values["f"], values["delta"], _QUENCH, rng)
+        for labels, values in zip(*some, strict=True)
+    ]
+    near = Optima(np.array([end.fits for end in ends]), np.array([end.score for end in ends]))
+    return with_optima(search, ends, [near], 0)
 
 
 def best_partition(

@@ -1,19 +1,19 @@
 """The tree of populations: merge the pair that leaves the highest posterior, again and again."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from finedeme.clustering.checks import c_of
 from finedeme.clustering.mcmc.state import State, boolean, entry, weigh
-from finedeme.clustering.posterior import Partition, Profile
+from finedeme.clustering.posterior import Partition, Profile, cells
 from finedeme.clustering.problem import lay_out
 from finedeme.clustering.result import Tree
 from finedeme.data.arrays import Floats, Ints
 from finedeme.data.coancestry import Coancestry
 
 _RESCORED_PAIRS = 5000  # every pair up to K = 100; beyond, those that were best a merge ago
-_TILE = 256
 
 
 @entry
@@ -32,16 +32,12 @@ def _merge_gains(s: State, first: Ints, second: Ints, gains: Floats) -> None:
 class _Flattener:
     """Caps the cells within a group at the highest that its members copy from any outsider."""
 
-    def __init__(self, counts: Floats, labels: Ints) -> None:
+    def __init__(self, counts: Any, labels: Ints) -> None:
         self.counts, self.labels, k = counts, labels, labels.max() + 1
-        rows = np.zeros((k, len(labels)))
-        for i, row in enumerate(counts):
-            own = rows[labels[i], i]
-            np.maximum(rows[labels[i]], row, out=rows[labels[i]])
-            rows[labels[i], i] = own
-        order = np.argsort(labels)
-        starts = np.searchsorted(labels[order], np.arange(k))
-        self.highest = np.maximum.reduceat(rows[:, order], starts, axis=1)
+        highest = np.zeros(k * k)
+        for rows, columns, values in cells(counts, np.arange(len(labels))):
+            np.maximum.at(highest, labels[rows] * k + labels[columns], values)
+        self.highest = highest.reshape(k, k)
         """The highest cell between each two populations, after the caps so far."""
 
     def cap(self, group: Ints) -> float:
@@ -49,13 +45,11 @@ class _Flattener:
         cap = np.delete(self.highest[group], group, axis=1).max(initial=0)
         over = np.zeros(self.highest.shape, bool)
         over[np.ix_(group, group)] = self.highest[np.ix_(group, group)] > cap
-        rows, columns = (np.flatnonzero(over.any(axis)[self.labels]) for axis in (1, 0))
-        taken = 0.0
-        for start in range(0, len(rows), _TILE):
-            some = rows[start : start + _TILE]
-            before = self.highest[np.ix_(self.labels[some], self.labels[columns])]
-            cells = np.minimum(self.counts[np.ix_(some, columns)], before)
-            taken += np.maximum(cells - cap, 0).sum(where=some[:, None] != columns)
+        taken, members = 0.0, np.flatnonzero(over.any(axis=1)[self.labels])
+        for rows, columns, values in cells(self.counts, members, cap):
+            # No cell outside the group is above the cap.
+            before = np.minimum(values, self.highest[self.labels[rows], self.labels[columns]])
+            taken += np.maximum(before - cap, 0).sum()
         self.highest[over] = cap
         return taken
 

@@ -7,19 +7,21 @@ both. Each region in which an optimum differs from the best gets a bridge of its
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.sparse import coo_array
+from scipy.sparse import coo_array, csr_array, tril
 from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
 from finedeme.clustering.mcmc.jump import BOTH, POPULATION, ROUTE, Bridges
 from finedeme.data.arrays import Array, Ints
 
+_ALIKE, _MOST_ALIKE = 0.6, 3  # the Jaccard index of the units moved; regions
 _NOTABLE = 0.005  # a probability, or a change in one, for which a unit is worth drawing again
 
 
-def _new_regions(best: Array, others: Array, balanced: bool) -> tuple[Ints, Ints, Ints]:
-    """Each unit's region in each other optimum; then the optimum and number of each new region.
+def _new_regions(best: Array, others: Array, balanced: bool) -> tuple[Ints, Array]:
+    """The regions that earlier rows of `others` do not have: the row of each, and a mask of units.
 
+    Variants of one mode would crowd out the others, so only the first few are kept.
     If `balanced`, the regions of an optimum that change K count as one.
     """
     count, n = others.shape
@@ -42,12 +44,22 @@ def _new_regions(best: Array, others: Array, balanced: bool) -> tuple[Ints, Ints
     order = np.argsort(node)
     distinct, earliest = np.unique(hashes[numbers[order]], return_index=True)
     new = order[np.sort(earliest[distinct != 0])]
-    return region[here].reshape(count, n), node[new] // (2 * width), numbers[new]
+    rows = node[new] // (2 * width)
+    inside = region[here].reshape(count, n)[rows] == numbers[new, None]
+
+    # A unit has moved if most of its population, in either optimum, is elsewhere in the other.
+    _, cell, sizes = np.unique(here * nodes + there, return_inverse=True, return_counts=True)
+    moved = 2 * sizes[cell] <= np.maximum(np.bincount(here)[here], np.bincount(there)[there])
+    moved = csr_array(moved.reshape(count, n)[rows] & inside, dtype=np.int32)
+    common, each = tril(moved @ moved.T, -1, "coo"), moved.sum(axis=1)
+    alike = common.data > _ALIKE * (each[common.row] + each[common.col] - common.data)
+    kept = np.bincount(common.row[alike], minlength=len(rows)) < _MOST_ALIKE
+    return rows[kept], inside[kept]
 
 
 def novel(best: Array, others: Array) -> Ints:
     """The rows of `others` that differ from `best` in a way that no earlier row does."""
-    return np.unique(_new_regions(best, others, False)[1]) if len(others) else np.zeros(0, int)
+    return np.unique(_new_regions(best, others, False)[0]) if len(others) else np.zeros(0, int)
 
 
 def _match(modes: Array) -> tuple[Array, Ints]:
@@ -72,7 +84,7 @@ def _match(modes: Array) -> tuple[Array, Ints]:
     return np.array(populations, POPULATION), numbers
 
 
-def _bridges(modes: Array, regions: list[Array]) -> Iterator[tuple[Array, Array]]:
+def _bridges(modes: Array, regions: Array) -> Iterator[tuple[Array, Array]]:
     """The POPULATION and ROUTE of each region, given as a mask, in which two rows of FIT differ."""
     populations, numbers = _match(modes)
     homes, seconds = (np.take_along_axis(numbers, modes[name], 1) for name in ("home", "second"))
@@ -100,9 +112,9 @@ def build_bridges(best: Array, others: Array, fixed_k: bool) -> tuple[Bridges, I
     """Bridges from one row of FIT to each of the others, and the row that each leads to."""
     populations, routes, owners = [np.zeros(0, POPULATION)], [np.zeros(0, ROUTE)], []
     if len(others):
-        region, rows, numbers = _new_regions(best, others, fixed_k)
+        rows, inside = _new_regions(best, others, fixed_k)
         for row in np.unique(rows):
-            masks = [region[row] == number for number in numbers[rows == row]]
+            masks = inside[rows == row]
             for some_populations, some_routes in _bridges(np.stack([best, others[row]]), masks):
                 populations.append(some_populations)
                 routes.append(some_routes)

@@ -1,5 +1,6 @@
 """One chain: its warm-up, which chooses the proposals, and its draws, which leave them alone."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,15 +15,17 @@ from finedeme.clustering.mcmc.state import State
 from finedeme.clustering.mcmc.sweep import Mix, Tallies, Trace
 from finedeme.clustering.problem import Problem
 from finedeme.clustering.search import Optimum, Search
-from finedeme.data.arrays import Floats, Ints
+from finedeme.data.arrays import Array, Floats, Ints
 
 _STAGES = 4  # of a warm-up, after each of which the mix of moves is chosen again
 _LEAST_SWEEPS = 10  # of a stage
 _LEAST_RATE, _LEAST_VISITS = 0.1, 12  # of a unit, and of all, in a sweep
-# The work of each kind of move, as a share of that of Gibbs steps.
-SH = dict(realloc=0.5, jump=1.0, slice=0.2, enough=0.1)
-_SLICES_A_DRAW = 1.5  # at the least
-_USEFUL = 1e-3  # the acceptance of a bridge that is worth keeping
+# The work of each kind of move, as a share of that of the Gibbs steps.
+_REALLOCATING, _JUMPING, _SLICING = 0.7, 2.0, 0.2
+# What a try costs, in Gibbs steps: a reallocation; a jump, per unit; a slice, per population.
+_REALLOCATION, _JUMP, _SLICE = 20.0, 2.0, 2.0
+_FIRST_TRIES = 4  # of each bridge
+_USEFUL, _AMPLE = 0.01, 0.2  # a bridge's success: to be kept; and beyond which more does not count
 _POLISHED = 3  # draws
 _POLISH = np.geomspace(2, GREEDY, 8)
 
@@ -41,41 +44,35 @@ def _trace(draws: int, n: int) -> Trace:
 
 
 def _tallies(units: int, bridges: int) -> Tallies:
-    return Tallies(np.zeros(1, sweep.WORK), *(np.zeros(n, sweep.TALLY) for n in (units, bridges)))
+    return Tallies(np.zeros(units, sweep.TALLY), np.zeros(bridges, sweep.TALLY))
 
 
 def _scratch(bridges: Bridges) -> Bridges:
     return bridges._replace(populations=bridges.populations.copy(), routes=bridges.routes.copy())
 
 
-def _acceptance(tallies: Tallies) -> Floats:
-    return tallies.bridges["successes"] / np.maximum(tallies.bridges["tries"], 1)
+def _success(tally: Array) -> Floats:
+    return tally["successes"] / np.maximum(tally["tries"], 1)
 
 
-def _balance(mix: Mix, sweeps: int, tallies: Tallies, bridges: Bridges) -> Mix:
-    """The next mix, from what this one cost in so many sweeps and what has been achieved so far."""
-    work = {kind: tallies.work[kind].item() / sweeps for kind in sweep.WORK.names}
-    doubt = tallies.units["successes"] / np.maximum(tallies.units["tries"], 1)
-    visits = np.maximum(_LEAST_RATE, np.sqrt(2 * doubt))
+def _mix(visits: Floats, jumps: Floats, k: int, fixed_k: bool) -> Mix:
+    # With K fixed, most reallocations end at once, and they alone can move a small population.
+    reallocations = _REALLOCATING * visits.sum() / _REALLOCATION * (4 if fixed_k else 1)
+    slices = min(1.0, _SLICING * visits.sum() / (_SLICE * k))
+    return Mix(visits, 1 / (1 + k), float(reallocations), np.cumsum(jumps), float(slices))
+
+
+def _rates(tallies: Tallies, bridges: Bridges) -> tuple[Floats, Floats]:
+    """Visits of each unit, by its doubt, and tries of each bridge, by how much it moves."""
+    visits = np.maximum(_LEAST_RATE, np.sqrt(2 * _success(tallies.units)))
     visits *= max(1, _LEAST_VISITS / visits.sum())
-    gibbs = max(1, work["gibbs"] * visits.sum() / mix.visits.sum())
-
-    # A bridge is tried by its acceptance, up to a point, and less the more it costs.
-    tries, lengths = tallies.bridges["tries"], np.diff(bridges.route_starts)
-    acceptance = (tallies.bridges["successes"] + 0.02 / (1 + tries)) / (1 + tries)
-    cost = (tallies.bridges["work"] + 1000 * lengths) / (1 + tries)
-    jumps = np.minimum(acceptance / SH["enough"], 1) / np.sqrt(cost)
-    share = SH["jump"] * min(1, acceptance.sum() / SH["enough"])
-    jumps *= 2 * share * gibbs / max(1e-9, jumps @ cost)  # half are in the wrong direction
-    return Mix(
-        visits,
-        mix.everywhere,
-        mix.reallocations * min(8, SH["realloc"] * gibbs / max(1, work["reallocations"])),
-        np.cumsum(np.minimum(jumps, 1)),
-        min(4.0, mix.slices * SH["slice"] * gibbs / max(1e-9, work["slices"]))
-        if work["slices"]
-        else mix.slices,
-    )
+    tries, options = tallies.bridges["tries"], bridges.routes["options"]
+    success = (tallies.bridges["successes"] + _AMPLE / 2 / (1 + tries)) / (1 + tries)
+    moved = np.diff(np.append(0, np.cumsum(options[:, 0] != options[:, 1]))[bridges.route_starts])
+    jumps = np.minimum(success, _AMPLE) * moved
+    budget = _JUMPING * visits.sum() * min(1, success.sum() / _AMPLE)
+    cost = _JUMP * np.diff(bridges.route_starts) / 2  # half of the tries are in the wrong direction
+    return visits, np.minimum(1, jumps * budget / max(1e-9, jumps @ cost))
 
 
 def warm_up(
@@ -88,21 +85,20 @@ def warm_up(
 
     def job(s: State) -> tuple[Chain, Tallies]:
         partners, tallies, last = best.partners.copy(), _tallies(movable, len(owners)), _trace(1, n)
-        jumps = np.cumsum(np.full(len(owners), 4 / _LEAST_SWEEPS))
-        mix = Mix(np.ones(movable), 1 / (1 + int(s.now["k"])), 4 + movable / 50, jumps, 0.5)
-        sweeps, sweep_work = _LEAST_SWEEPS, 1.0
+        rates = np.ones(movable), np.full(len(owners), _FIRST_TRIES / _LEAST_SWEEPS)
+        sweeps = _LEAST_SWEEPS
         for stage in range(_STAGES):
-            if stage:
-                mix = _balance(mix, sweeps, tallies, bridges)
-                wanted = work / _STAGES / sweep_work
-                sweeps = int(max(_LEAST_SWEEPS, wanted, least_steps / mix.visits.sum() / stage))
-            tallies.work[:] = 0
+            mix, before = _mix(*rates, int(s.now["k"]), problem.fixed_k > 0), s.now["work"]
+            if stage == _STAGES - 1:
+                sweeps = max(sweeps, math.ceil(least_steps / mix.visits.sum()))
             sweep.sample(s, mix, partners, _scratch(bridges), sweeps, last, tallies, True)
-            sweep_work = max(1.0, sum(tallies.work.item()) / sweeps)
+            sweep_work = max(1.0, float(s.now["work"] - before) / sweeps)
+            rates = _rates(tallies, bridges)
+            sweeps = max(_LEAST_SWEEPS, int(work / (_STAGES - 1) / sweep_work))
         return Chain(last, partners, bridges, mix, sweep_work), tallies
 
     chain, tallies = problem.work_on(best.labels, best.f, best.delta, rng, job)
-    useful = np.isin(np.arange(len(search.near.fits)), owners[_acceptance(tallies) > _USEFUL])
+    useful = np.isin(np.arange(len(search.near.fits)), owners[_success(tallies.bridges) > _USEFUL])
     return search._replace(near=Optima._make(part[useful] for part in search.near)), chain
 
 
@@ -110,7 +106,7 @@ def draw(
     problem: Problem, chain: Chain, count: int, thin: int, rng: Generator
 ) -> tuple[Chain, Trace]:
     """Draws from a kernel that does not adapt."""
-    mix = chain.mix._replace(slices=max(chain.mix.slices, _SLICES_A_DRAW / thin))
+    mix = chain.mix._replace(slices=max(chain.mix.slices, 0.5 / thin))
 
     def job(s: State) -> Trace:
         trace, unused = _trace(count, len(s.labels)), _tallies(0, len(mix.jumps))

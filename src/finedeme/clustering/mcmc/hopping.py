@@ -1,4 +1,4 @@
-"""The compiled loops of the search, which is basin hopping: perturb, descend, keep or undo."""
+"""The compiled loops of the search, which is basin hopping: perturb, ascend, keep or undo."""
 
 import math
 import random
@@ -48,7 +48,15 @@ from finedeme.data.arrays import Array, Floats, Ints
 GREEDY = 100.0
 """A power of the posterior at which every choice is the best one."""
 _FEW = 10  # populations, up to which one more or fewer changes the best F
-ADD, REMOVE, MOVE, REGROUP, TRANSPLANT, HEAT = range(6)
+_CLOSE = 12.0  # nats
+_WARM, _HOTTEST, _COLD, _COOLING = 1.5, 11.0, 0.7, 0.8  # temperatures; the factor of each turn
+_MOST_TURNS = 200
+
+# A step adds a population of one, disperses one, or does both; splits and merges a few; heats a
+# few; or takes a population from another optimum.
+_ADD, _REMOVE, _MOVE, _REGROUP, _HEAT, _TRANSPLANT = range(6)
+_TRANSPLANTS = 3
+_KINDS = (_ADD,) * 3 + (_REMOVE, _MOVE, _REGROUP) * 2 + (_HEAT,) + (_TRANSPLANT,) * _TRANSPLANTS
 
 
 class Optima(NamedTuple):
@@ -66,7 +74,10 @@ def anneal(s: State, partners: Ints, fits: Array, powers: Floats, everywhere: bo
     """
     movable = len(s.labels) - s.now.continents
     for power in powers:
-        slice_hyperparameters(s, power)
+        before = -math.inf
+        while log_joint(s.now) > before + 1:
+            before = log_joint(s.now)
+            slice_hyperparameters(s, power)
         for i in range(movable if movable > 1 else 0):
             count = gibbs(s, i, partners, everywhere, power)
             if count:
@@ -111,104 +122,117 @@ def _disperse(s: State, slot: int, count: int, partners: Ints, new: int) -> None
 
 
 @inner
-def _perturb(s: State, kind: int, partners: Ints, parents: Ints) -> tuple[int, int]:
-    """Begin a trial. Returns the number of its members, and of the first that are held a while."""
-    now, movable = s.now, len(s.labels) - s.now.continents
+def _pick_unit(s: State, favour_small: bool) -> int:
+    movable = len(s.labels) - s.now.continents
     i = below(movable)
-    for _ in range(20 if kind != ADD and random.random() < 0.5 else 0):  # favour small populations
+    for _ in range(20 if favour_small else 0):
         if random.random() * s.slots[s.labels[i]].units < 2:
             break
         i = below(movable)
+    return i
+
+
+@inner
+def _transplant(s: State, inside: int, parent: Ints, i: int, new: int, partners: Ints) -> None:
+    """Gather the population that unit i has in `parent`, and disperse those left mostly empty."""
+    for m in range(inside):
+        if parent[s.members[m].unit] == parent[i]:
+            shift(s, s.members[m].unit, new)
+    rescore(s)
+    for c in range(s.now.width):
+        taken = 0
+        for m in range(inside if s.slots[c].marked else 0):
+            taken += s.members[m].old == c and s.labels[s.members[m].unit] == new
+        s.slots[c].marked = False
+        if s.slots[c].units and taken > s.slots[c].units:
+            _disperse(s, c, inside, partners, new)
+
+
+@inner
+def _perturb(s: State, kind: int, partners: Ints, parents: Ints) -> tuple[int, int]:
+    """Begin a trial, and mark the slots that all its members should try.
+
+    Returns the number of members, and of those that are held in place at first.
+    """
+    now, movable = s.now, len(s.labels) - s.now.continents
+    i = _pick_unit(s, kind != _ADD and random.random() < 0.5)
     s.members[0].unit, anchors = i, integer(1)
-    if kind == REGROUP or kind == HEAT:
+    if kind in (_REGROUP, _HEAT):
         anchors = pick_anchors(s, i, partners)
-    elif kind == MOVE:
+    elif kind == _MOVE:
         j = integer(partners[i, below(partners.shape[1])])
         j = j if random.random() < 0.7 else below(movable)
         s.members[0].unit, s.members[1].unit = j, i
         anchors = integer(1 + (i != j))
     mark_populations(s, anchors)
     parent = parents[below(len(parents))]
-    if kind == TRANSPLANT:
-        for j in range(movable):
-            if parent[j] == parent[i]:
-                s.slots[s.labels[j]].marked = True
+    for j in range(movable if kind == _TRANSPLANT else 0):
+        if parent[j] == parent[i]:
+            s.slots[s.labels[j]].marked = True
     inside = gather(s, anchors)
     count = _add_neighbours(s, inside, partners)
     begin_trial(s, count)
-    old = integer(s.labels[i])
-    if kind == HEAT:
+
+    old, new = integer(s.labels[i]), integer(-1)
+    if kind == _HEAT:
         return count, 0
-    if kind == REGROUP:
+    if kind == _REGROUP:
         allocate(s, anchors, inside, group_anchors(s, anchors), boolean(True))
         for m in range(anchors):
             s.slots[s.members[m].new].marked = True
         return count, anchors
-    if kind == REMOVE:
-        _disperse(s, old, inside, partners, integer(-1))
-        return count, 0
-    new = free_slot(now, s.slots, integer(-1))
-    if kind == TRANSPLANT:
-        for c in range(now.width):
-            s.slots[c].marked = False
-        for m in range(inside):
-            if parent[s.members[m].unit] == parent[i]:
-                shift(s, s.members[m].unit, new)
-        rescore(s)
-        for c in range(now.width):
-            taken = 0
-            for m in range(inside if s.slots[c].units else 0):
-                taken += s.members[m].old == c and s.labels[s.members[m].unit] == new
-            if taken > s.slots[c].units:
-                _disperse(s, c, inside, partners, new)
-    else:
+    if kind != _REMOVE:
+        new = free_slot(now, s.slots, new)
         shift(s, s.members[0].unit, new)
         rescore(s)
-        if kind == MOVE:
-            _disperse(s, old, inside, partners, new)
+    if kind == _TRANSPLANT:
+        _transplant(s, inside, parent, i, new, partners)
+    elif kind != _ADD:
+        _disperse(s, old, inside, partners, new)
+    if kind == _REMOVE:
+        return count, 0
     s.slots[new].marked = True
     return count, 1
 
 
 @inner
-def _descend(
-    s: State,
-    count: int,
-    held: int,
-    partners: Ints,
-    fits: Array,
-    floor: float,
-    hot: float,
-    p: Floats,
+def _settle(s: State, m: int, partners: Ints, fits: Array, power: float) -> bool:
+    """Let member m choose among its partners' slots and the marked ones. Says if it moved."""
+    i = s.members[m].unit
+    a = s.choices[0] = integer(s.labels[i])
+    count = offer_partners(s.choices, integer(1), s.labels, partners[i])
+    for c in range(s.now.width):
+        if s.slots[c].marked and s.slots[c].units:
+            count = offer(s.choices, count, c)
+    if power == GREEDY and a != s.members[m].old and s.slots[a].units > 1:
+        count = offer(s.choices, count, free_slot(s.now, s.slots, integer(-1)))
+    place(s, i, count, power, integer(FREE), boolean(True))
+    note_fit(fits[i], integer(s.labels[i]), s.choices, s.weights, count)
+    return s.labels[i] != a
+
+
+@inner
+def _ascend(
+    s: State, count: int, held: int, partners: Ints, fits: Array, floor: float, temperature: float
 ) -> float:
-    """Sweep the members until none moves, or `floor` is out of reach. Returns the `log_joint`."""
-    now = s.now
-    score, gained, marked = log_joint(now), math.inf, integer(0)
-    for turn in range(200):
-        temperature = hot * p[1] ** turn
-        cold = temperature < p[2]
-        moved, before = 0, score
-        if now.k <= _FEW:
-            slice_hyperparameters(s, 8.0)
-        for m in range(held if turn < 2 else 0, count):
-            i = s.members[m].unit
-            if turn > 0 and m >= held and fits[i].lead > p[3] + p[4] * gained + 4 * temperature:
-                continue
-            a = s.choices[0] = integer(s.labels[i])
-            options = offer_partners(s.choices, integer(1), s.labels, partners[i])
-            for c in range(now.width):
-                if s.slots[c].marked and s.slots[c].units:
-                    options = offer(s.choices, options, c)
-            power = GREEDY if cold else 1 / temperature
-            place(s, i, options, power, integer(FREE), boolean(True))
-            note_fit(fits[i], integer(s.labels[i]), s.choices, s.weights, options)
-            moved += s.labels[i] != a
-        score = log_joint(now)
-        gained = abs(score - before)
-        if cold and (turn >= 2 or not held) and (not moved or score + p[5] * gained < floor):
+    """Cool the members until none moves, or `floor` is out of reach. Returns the `log_joint`."""
+    score, change = log_joint(s.now), math.inf
+    for turn in range(_MOST_TURNS):
+        if s.now.k <= _FEW:
+            slice_hyperparameters(s, GREEDY / 10)
+        cold, holding, moved, before = temperature < _COLD, held > 0 and turn < 2, 0, score
+        # After the first turn, a unit with a greater lead than this would stay anyway.
+        reach = 5 + change / 2 + 4 * temperature
+        for m in range(held if holding else 0, count):
+            if m < held or turn == 0 or fits[s.members[m].unit].lead <= reach:
+                moved += _settle(s, m, partners, fits, GREEDY if cold else 1 / temperature)
+        score = log_joint(s.now)
+        change = abs(score - before)
+        if cold and not holding and (not moved or score + 3 * change < floor):
             break
-        if cold and turn == 0 and not moved and score < floor:
+        if cold and not moved and score < floor:
             break
+        temperature *= _COOLING
     return score
 
 
@@ -226,39 +250,38 @@ def hop(
     partners: Ints,
     fits: Array,
     parents: Ints,
+    crossing: bool,
+    tolerance: float,
     until: int,
     near: Optima,
     best: Optima,
-    p: Floats,
-    kinds: Ints,
-    stats: Floats,
 ) -> int:
-    """Take `steps`. `best` has two rows: the best optimum so far, and room for the present one.
+    """Take steps `until` so much work is done, and count them. A step may lose about `tolerance`.
 
-    Optima that rival the one they were reached from are written to `near`, and counted.
+    `best` has two rows: the best optimum so far, and room for the present one. Optima that score
+    about as well as the one they were reached from overwrite random rows of `near`.
     """
     now, steps = s.now, 0
     while now.work < until:
         steps += 1
-        kind, work = kinds[below(len(kinds))], now.work
+        kind = _KINDS[below(len(_KINDS) - (0 if crossing else _TRANSPLANTS))]
         redraw_unused_f(s)
         before, f, delta = log_joint(now), now.f, now.delta
         _keep(best, integer(1), fits, s.labels, before)
         count, held = _perturb(s, kind, partners, parents)
-        hot = p[7] * math.exp(random.random() * p[8]) if kind == HEAT else p[0]
-        score = _descend(s, count, held, partners, fits, before - p[9], hot, p)
+        temperature = _WARM if random.random() < 0.25 else 0.0
+        if kind == _HEAT:
+            temperature = _WARM * (_HOTTEST / _WARM) ** random.random()
+        score = _ascend(s, count, held, partners, fits, before - _CLOSE, temperature)
+
         moved = 0
         for m in range(count):
             moved += s.labels[s.members[m].unit] != s.members[m].old
-        if moved > 1 and 1e-3 < abs(score - before) < p[9]:
+        if moved > 1 and 1e-3 < abs(score - before) < _CLOSE:
             _keep(near, below(len(near.scores)), fits, s.labels, score)
         if score > best.scores[0]:
             _keep(best, integer(0), fits, s.labels, score)
-        accept = score - before > p[6] * log_uniform()
-        stats[kind, 0] += 1
-        stats[kind, 1] += now.work - work
-        stats[kind, 2] += accept and abs(score - before) > 1e-3
-        stats[kind, 3] += max(0.0, min(20.0, score - before))
+        accept = score - before > tolerance * log_uniform()
         end_trial(s, count, accept)
         if not accept:
             for m in range(count):

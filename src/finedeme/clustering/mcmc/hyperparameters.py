@@ -46,7 +46,7 @@ def slice_hyperparameters(s: State, power: float) -> None:
         if not (now.sample_f if of_f else now.sample_delta):
             continue
         usual = 10 / now.k if of_f else 10 / math.sqrt(now.k + 6)
-        width = 8.0 if random.random() < 0.25 else usual
+        width = 8.0 if power > 1 or random.random() < 0.2 else usual
         old = math.log(now.f if of_f else now.delta)
         level = log_joint(now) + log_uniform() / power
         low = old - width * random.random()

@@ -12,8 +12,10 @@ from finedeme.clustering.convergence import Agreement
 
 _WINDOW = 2000  # draws of all chains on which agreement is judged
 _LEAST_EFFORT = 2e7
-G = dict(growth=2.0, pilot=6.0, thin=8, warm=4)
-_POOL_ROUNDS, _POOL_EFFORT = 5, 1e10  # a chain searches alone for both; the work is some 20 s
+_GROWTH = 1.6  # of the effort, from one round to the next
+_WARM_UP, _FIRST_PILOT, _LONGEST_PILOT = 0.1, 0.08, 6.0  # times the effort
+# Chains stay apart for this many rounds, and until a search takes each of them some 12 s.
+_POOL_ROUNDS, _POOL_EFFORT = 5, 6e9
 
 
 class Phase(IntEnum):
@@ -51,10 +53,10 @@ class Plan(NamedTuple):
 
     @property
     def warm_up_work(self) -> float:
-        return self.effort / G["warm"]
+        return _WARM_UP * self.effort
 
     def pilot(self, sweep_work: float) -> "Plan":
-        thin = math.ceil(self.effort / G["thin"] / (sweep_work * self.window))
+        thin = math.ceil(_FIRST_PILOT * self.effort / (sweep_work * self.window))
         return self._replace(phase=Phase.PILOT, thin=thin, remaining=self.window)
 
     def after(self, agreement: Agreement, sweep_work: float) -> "Plan":
@@ -64,10 +66,13 @@ class Plan(NamedTuple):
         if agreement.agreed:  # a narrow pass would often not be repeated at the same length
             thin = math.ceil(self.thin * max(1, 2 * agreement.shortfall))
             return self._replace(phase=Phase.FINAL, thin=thin, remaining=self.window)
-        if agreement.shortfall * self.window * self.thin * sweep_work < G["pilot"] * self.effort:
+        if (
+            agreement.shortfall * self.window * self.thin * sweep_work
+            < _LONGEST_PILOT * self.effort
+        ):
             half = self.window - self.window // 2
             return self._replace(phase=Phase.PILOT, thin=2 * self.thin, remaining=half)
-        effort = G["growth"] * self.effort
+        effort = _GROWTH * self.effort
         return self._replace(
             phase=Phase.SEARCH, effort=effort, remaining=effort, round=self.round + 1
         )

@@ -23,15 +23,14 @@ from finedeme.clustering.problem import Problem
 from finedeme.clustering.result import Draws, renumber
 from finedeme.clustering.search import Search
 from finedeme.clustering.starts import embed
-from finedeme.data.arrays import Floats, Ints
+from finedeme.data.arrays import Array, Floats, Ints
 from finedeme.execution.runtime import Runtime
 
 _NAME = "sampler"
 _SAVE_EVERY = 2.0  # seconds, at the least
 _FIRST_SHOWN = 15.0  # seconds
-_STEP_WORK = 4e8  # about a second
-_LEVEL = 1.0  # nats within which a search has matched the best of all
-_LEVEL_SHARE = 0.3  # of the effort, for such a search
+_STEP_WORK = 3e8  # about a second
+_LEVEL = 0.5  # nats within which a search has matched the best of all
 
 
 class Checkpoint(NamedTuple):
@@ -42,7 +41,7 @@ class Checkpoint(NamedTuple):
     chains: list[Chain]
     kept: list[Trace]
     agreement: Agreement | None = None
-    """Of the kept draws, if they have been looked at."""
+    """At the last look."""
 
 
 class _Timer:
@@ -55,6 +54,11 @@ class _Timer:
         if (start := time.monotonic()) >= self.due:
             chore()
             self.due = (now := time.monotonic()) + max(self.least, 20 * (now - start))
+
+
+def _behind(searches: list[Search]) -> Array:
+    scores = np.array([one.best.score for one in searches])
+    return scores < scores.max() - _LEVEL
 
 
 def _call(call: tuple[Any, ...]) -> Any:
@@ -105,14 +109,13 @@ class Run:
     def _search(self) -> Checkpoint:
         plan, searches = self.state.plan, self.state.searches
         work = min(plan.remaining, self._step_work)
-        level = max(one.best.score for one in searches) - _LEVEL
-        shares = [_LEVEL_SHARE if one.best.score > level else 1 for one in searches]
-        calls = [
-            (self._points, one, work * share) for one, share in zip(searches, shares, strict=True)
-        ]
+        behind = _behind(searches)
+        # Those that are behind get most of the work, but the others may be wrong too.
+        works = work * (behind | (not behind.any()) | (plan.step % 3 == 0))
+        calls = [(self._points, *both) for both in zip(searches, works, strict=True)]
         searches = self._each(search.extend, calls)
         plan = plan._replace(remaining=plan.remaining - work)
-        if plan.remaining <= 0:
+        if plan.remaining <= 0 or (behind.any() and not _behind(searches).any()):
             plan = plan._replace(phase=Phase.WARM_UP)
         return self.state._replace(plan=plan, searches=searches)
 
@@ -127,7 +130,7 @@ class Run:
         warm = self._each(chain.warm_up, [(one, work, self.sampling.min_steps) for one in searches])
         searches, chains = map(list, zip(*warm, strict=True))
         plan = plan.pilot(np.mean([one.sweep_work for one in chains]))
-        return Checkpoint(plan, searches, chains, self.state.kept)
+        return self.state._replace(plan=plan, searches=searches, chains=chains)
 
     def _draw(self) -> Checkpoint:
         """The new draws push out the old, which until then are there to be shown."""
@@ -142,7 +145,7 @@ class Run:
         plan = plan._replace(
             remaining=plan.remaining - count, sweeps=plan.sweeps + count * plan.thin
         )
-        return Checkpoint(plan, self.state.searches, chains, new)
+        return self.state._replace(plan=plan, chains=chains, kept=new)
 
     def _look(self) -> Checkpoint:
         before, kept = self.state.plan, self.state.kept
@@ -150,8 +153,11 @@ class Run:
         plan = before.after(agreement, self._sweep_work)
         if plan.phase == Phase.PILOT:  # it grows to twice its length, and keeps every other draw
             kept = [trace.rows(slice(plan.window % 2 + 1, None, 2)) for trace in kept]
-            return self.state._replace(plan=plan, kept=kept)
-        return self.state._replace(plan=plan, agreement=agreement)
+            return self.state._replace(plan=plan, kept=kept, agreement=agreement)
+        searches = self.state.searches
+        if plan.phase == Phase.SEARCH:
+            searches = self._each(search.with_draws, list(zip(searches, kept, strict=True)))
+        return self.state._replace(plan=plan, searches=searches, agreement=agreement)
 
     def _step(self) -> None:
         """The state is replaced whole, so Ctrl-C finds it either before the step or after."""

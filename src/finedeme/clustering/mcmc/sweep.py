@@ -14,8 +14,7 @@ from finedeme.clustering.mcmc.state import State, entry, inner, retotal
 from finedeme.data.arrays import Array, Floats, Ints
 
 VALUES = np.dtype([(name, "f8") for name in ("log_posterior", "f", "delta", "k")])
-WORK = np.dtype([(name, "f8") for name in ("gibbs", "reallocations", "jumps", "slices")])
-TALLY = np.dtype([(name, "f8") for name in ("tries", "successes", "work")])
+TALLY = np.dtype([(name, "f8") for name in ("tries", "successes")])
 
 
 class Mix(NamedTuple):
@@ -29,6 +28,7 @@ class Mix(NamedTuple):
     jumps: Floats
     """Over each bridge, as a cumulative sum."""
     slices: float
+    """Of F and delta, besides one a draw."""
 
 
 class Trace(NamedTuple):
@@ -45,13 +45,12 @@ class Trace(NamedTuple):
 
 
 class Tallies(NamedTuple):
-    """What the moves cost and achieved, from which the next `Mix` is chosen."""
+    """What the moves have achieved, from which the next `Mix` is chosen."""
 
-    work: Array
-    """One record of WORK."""
     units: Array
     """A TALLY each, whose successes are the sum of one less the probability of the best choice."""
     bridges: Array
+    """Their successes sum the root of the acceptance, which is less erratic than the acceptance."""
 
 
 @inner
@@ -90,10 +89,9 @@ def sample(
     adapt: bool,
 ) -> None:
     """Fill the trace, with `thin` sweeps a draw. With `adapt`, the partners change."""
-    now, work, movable = s.now, tallies.work[0], len(mix.visits)
+    now, movable = s.now, len(mix.visits)
     for draw in range(len(trace.values)):
-        for _ in range(thin):
-            start = now.work
+        for turn in range(thin):
             redraw_unused_f(s)
             for i in range(movable if movable > 1 else 0):
                 for _ in range(_times(mix.visits[i])):
@@ -104,27 +102,22 @@ def sample(
                         tallies.units[i].successes += _doubt(s.weights, count)
                         if everywhere:
                             learn_partners(s, i, count, partners)
-            work.gibbs, start = work.gibbs + now.work - start, now.work
 
             for _ in range(_times(mix.reallocations) if movable > 1 else 0):
                 redraw_unused_f(s)
                 reallocate(s, partners)
-            work.reallocations, start = work.reallocations + now.work - start, now.work
 
             for _ in range(_times(mix.jumps[-1]) if len(mix.jumps) else 0):
-                number, before = _bisect(mix.jumps, random.random() * mix.jumps[-1]), now.work
+                number = _bisect(mix.jumps, random.random() * mix.jumps[-1])
                 redraw_unused_f(s)
                 probability = jump(s, bridges, number)
                 if probability >= 0:
                     tally = tallies.bridges[number]
                     tally.tries += 1
-                    tally.successes += probability
-                    tally.work += now.work - before
-            work.jumps, start = work.jumps + now.work - start, now.work
+                    tally.successes += math.sqrt(probability)
 
-            for _ in range(_times(mix.slices)):
+            for _ in range(_times(mix.slices) + (turn == 0)):
                 slice_hyperparameters(s, 1.0)
-            work.slices += now.work - start
         retotal(s)
         for i in range(len(s.labels)):
             trace.labels[draw, i] = s.labels[i]
