@@ -4,10 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from scipy.optimize import brentq
-from scipy.special import expit, softmax
 from clustering.exact import (
     log_posterior,
     partitions,
@@ -16,6 +12,10 @@ from clustering.exact import (
     small_matrix,
     total_variation,
 )
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.optimize import brentq
+from scipy.special import expit, softmax
 
 from finedeme.clustering.fit import cluster
 from finedeme.clustering.mcmc import chain, sweep

@@ -9,8 +9,8 @@ from finedeme.clustering.convergence import assess
 from finedeme.clustering.fit import cluster
 from finedeme.clustering.mcmc import chain, plan, sampler
 from finedeme.clustering.model import Forced, Model, Sampling
-from finedeme.clustering.result import renumber
 from finedeme.clustering.problem import prepare
+from finedeme.clustering.result import renumber
 from finedeme.clustering.search import ascend, best_partition
 from finedeme.clustering.stability import under_inflation
 from finedeme.data.coancestry import Coancestry

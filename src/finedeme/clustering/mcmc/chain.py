@@ -131,7 +131,7 @@ def first_draw(problem: Problem, best: Optimum, rng: Generator) -> Trace:
 
 
 def polish(problem: Problem, partners: Ints, draws: Trace, rng: Generator) -> Ints:
-    """The best optimum above the best draws. Moves of one unit keep it in a mode that they visit."""
+    """The best optimum above the best draws. Moves of one unit keep it in one of their modes."""
 
     def job(s: State) -> tuple[float, Ints]:
         return anneal(s, partners, np.zeros(len(s.labels), FIT), _POLISH, False), s.labels
