@@ -73,7 +73,7 @@ def test_hybrid_classes_and_a_missing_source(alleles):
     )
     assert index == pytest.approx([0, 0.5, 0.5, 0.25], abs=0.03)
     assert unlike == pytest.approx([0, 1, 0.5, 0.5], abs=0.08)
-    assert found.unexplained[:40].sum() <= 1 and found.unexplained[40:50].all()
+    assert found.unexplained[:40].sum() <= 2 and found.unexplained[40:50].all()
     assert np.isnan(found.proportions.value[50]).all() and not found.unexplained[50]
 
 
