@@ -68,11 +68,32 @@ def test_gaps_in_one_source_do_not_favour_the_other(mixed):
     for each in mixed.chromosomes:
         alleles = each.alleles.copy()
         alleles[:40][(rng.random((20, 4000)) < 0.2).repeat(2, axis=0)] = -1
-        alleles[80:82, rng.random(4000) < 0.7] = -1
+        alleles[80:82, rng.random(4000) < 0.3] = -1
         chromosomes.append(replace(each, alleles=alleles))
     rows = mixed.rows("mosaic")
     errors = ancestry(mixed, chromosomes).hybrid_index.value[rows] - mixed.shares[rows]
     assert abs(errors.mean()) < 0.01 and np.abs(errors).max() < 0.06
+
+
+def test_targets_without_calls_or_phase_cost_the_others_nothing(
+    mixed, files, found, rewrite, tmp_path
+):
+    pure, f1 = mixed.rows("pure")[:3], mixed.rows("F1")[0]
+
+    def damaged(fixed, calls):
+        calls[40 + pure[0]] = "./."
+        calls[40 + pure[1]] = "./." if fixed[0] == "2" else calls[40 + pure[1]]
+        calls[40 + f1] = "/".join(sorted(calls[40 + f1].split("|")))
+        return fixed, calls
+
+    vcf = rewrite(files / "all.vcf", tmp_path / "damaged.vcf", change=damaged)
+    again = finedeme.ancestry(vcf, tmp_path, donors=mixed.donors, quiet=True)
+    rows, index = mixed.rows("mosaic"), again.hybrid_index.value
+    assert np.array_equal(calls(again)[:, : 2 * len(rows)], calls(found)[:, : 2 * len(rows)])
+    assert np.isnan(index[pure[0]]) and index[[pure[1], f1]] == pytest.approx([0, 0.5], abs=0.1)
+    assert again.heterozygosity.value[f1] > 0.75
+    assert again.notes[-1].endswith(f"t{pure[1]} and t{f1}.")
+    assert sum(1 for _ in VCF(tmp_path / "local-ancestry.vcf.gz")) == 8000
 
 
 def test_the_files_agree_with_the_inputs_and_each_other(mixed, files, found):

@@ -1,6 +1,7 @@
 """Each target's ancestry from a panel of sources, under the model that suits the genotypes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from finedeme.admixture import jackknife
 from finedeme.admixture.profiles import fits
 from finedeme.admixture.profiles.alleles import allele_residuals, interclass_heterozygosity
 from finedeme.admixture.profiles.residuals import Residuals, Scatter
-from finedeme.admixture.sources import FEWEST_DONORS, Sources, without_related
+from finedeme.admixture.sources import ALIKE, FEWEST_DONORS, Sources, usable_donors
 from finedeme.data.ancestry import Ancestry, Estimates
 from finedeme.data.arrays import Bools, Ints
 from finedeme.data.coancestry import CopyingModel
@@ -17,6 +18,7 @@ from finedeme.execution.runtime import Runtime
 from finedeme.io.study import Study
 from finedeme.io.text.donors import DonorPanel
 from finedeme.options.painting import PaintOptions
+from finedeme.quality.wording import listed
 
 MOST_SOURCES = 64
 EVERYONE, UNLABELLED = "all", "unlabelled"
@@ -47,22 +49,20 @@ def find_ancestry(
     options: PaintOptions,
     runtime: Runtime,
     probabilities: bool = False,
+    unphased: Collection[str] = (),
 ) -> Ancestry:
     """Every sample that is not among `donors` is a target, and `labels` puts those in groups."""
     given = Sources.of(study.names, donors)
     check_sources(given)
-    study, sources, notes = without_related(study, given, runtime)
+    study, sources, notes = usable_donors(study, given, runtime)
     names = tuple(study.names[target] for target in sources.targets)
     groups, group_of = _groups(names, labels)
     loci = study.loci()
     alleles = allele_residuals(loci, sources, runtime)
-    if not (
-        typed := alleles.donor_weights.sum(axis=0) @ np.eye(len(sources.names))[alleles.sources]
-    ).all():
-        lacking = sources.names[typed.argmin()]
-        raise InputError(f"too few data: no two donors of {lacking!r} have a call at one site")
+    called = alleles.target_weights.sum(axis=(0, 2)) > 0
 
-    inferred = None
+    inferred, painted = None, np.zeros(len(names), bool)
+    methods = [(alleles, called)]
     if study.model == "linked" and study.genotypes is not None:
         from finedeme.admixture.local.inference import infer  # compiled only if needed
         from finedeme.painting.linked.plan import make_plan
@@ -70,23 +70,23 @@ def find_ancestry(
         panel = DonorPanel(donors, frozenset(donors))
         plan = make_plan(study.genotypes, study.tracks, panel, options, runtime, needs_c=False)
         inferred = infer(plan, sources, probabilities, runtime)
-    called = alleles.target_weights.any(axis=(0, 2))
-    proportions, of_groups = _proportions(
-        inferred.residuals if inferred else alleles, group_of, called
-    )
+        painted = called & _well_typed(alleles) & ~np.isin(names, list(unphased))
+        methods = [(alleles, called & ~painted), (inferred.residuals, painted)]
+        notes += tuple(f"Left out {words}." for words in plan.details.get("left_out", ()))
+        if poor := list(compress(names, called & ~painted)):
+            why = "lack calls or phase, so their proportions are from single alleles"
+            notes += (f"Some targets {why}, and their tracts are rough: {listed(poor)}.",)
+    proportions, of_groups = _proportions(methods, group_of, len(sources.names))
 
     heterozygosity = None
     if len(sources.names) == 2:
-        index = proportions.value[:, 1]
-        found = (
-            inferred.heterozygosity
-            if inferred
-            else interclass_heterozygosity(loci, sources, index, runtime)
-        )
-        value = np.minimum(found.value, 2 * np.minimum(index, 1 - index))  # the triangle's sides
-        heterozygosity = Estimates(
-            value, np.minimum(found.low, value), np.maximum(found.high, value)
-        )
+        index, found = proportions.value[:, 1], np.full((3, len(names)), np.nan)
+        if (called & ~painted).any():
+            found[:] = interclass_heterozygosity(loci, sources, index, runtime)
+        if inferred:
+            found = np.where(painted, inferred.heterozygosity, found)
+        value = np.minimum(found[0], 2 * np.minimum(index, 1 - index))  # the triangle's sides
+        heterozygosity = Estimates(value, np.minimum(found[1], value), np.maximum(found[2], value))
     scatter = Scatter.of(alleles)
     p_values = [fits.mixture_p_value(alleles.of_target(n), scatter) for n in range(len(names))]
     return Ancestry(
@@ -114,20 +114,34 @@ def _groups(names: Sequence[str], labels: Mapping[str, str]) -> tuple[tuple[str,
     return tuple(numbers), np.array(group_of)
 
 
+def _well_typed(alleles: Residuals) -> Bools:
+    """The targets whose tracts show as clearly as the donors' do, in every block."""
+    usual = np.median(alleles.donor_weights, axis=1, keepdims=True)
+    return (alleles.target_weights.max(axis=2) >= ALIKE * usual).all(axis=0)
+
+
 def _proportions(
-    residuals: Residuals, group_of: Ints, called: Bools
+    methods: Sequence[tuple[Residuals, Bools]], group_of: Ints, count: int
 ) -> tuple[Estimates, Estimates]:
-    """Of each target, and of each group. A group's interval allows for how its members differ."""
-    scatter = Scatter.of(residuals)
-    each = [fits.fit_mixture(residuals.of_target(n), scatter) for n in range(len(group_of))]
-    shares = np.where(called[:, None], [mixture.shares for mixture in each], np.nan)
-    groups = []
-    for group in range(group_of.max() + 1):
-        members = np.flatnonzero((group_of == group) & called)
-        mixture = fits.fit_mixture(residuals.of_group(members), scatter)
-        spread = shares[members].var(axis=0, ddof=1) / len(members) if len(members) > 1 else 0
-        groups.append(mixture._replace(variances=mixture.variances + spread))
-    pooled = np.array([mixture.shares for mixture in groups])
-    return jackknife.shares(shares, fits.margins(each)), jackknife.shares(
-        pooled, fits.margins(groups)
-    )
+    """Of each target and each group, from some residuals and the targets that each are for.
+
+    A group's interval allows for how its members differ.
+    """
+    shares, margins = np.full((2, len(group_of), count), np.nan)
+    pooled, squares = np.zeros((2, group_of.max() + 1, count))
+    sizes = np.bincount(group_of, sum(chosen for _, chosen in methods))
+    for residuals, chosen in methods:
+        scatter = Scatter.of(residuals)
+        for target in np.flatnonzero(chosen).tolist():
+            shares[target], margins[target] = fits.fit_mixture(residuals.of_target(target), scatter)
+        for group in np.unique(group_of[chosen]):
+            members = np.flatnonzero(chosen & (group_of == group))
+            mixture = fits.fit_mixture(residuals.of_group(members), scatter)
+            weight = len(members) / sizes[group]
+            pooled[group] += weight * mixture.shares
+            squares[group] += (weight * mixture.margins) ** 2
+    for group in np.flatnonzero(sizes > 1):
+        spread = np.nanvar(shares[group_of == group], axis=0, ddof=1) / sizes[group]
+        squares[group] += jackknife.margin(spread) ** 2
+    pooled[sizes == 0] = np.nan
+    return jackknife.shares(shares, margins), jackknife.shares(pooled, np.sqrt(squares))

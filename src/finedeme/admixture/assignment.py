@@ -8,7 +8,7 @@ from scipy.special import softmax
 from finedeme.admixture.profiles import fits
 from finedeme.admixture.profiles.alleles import allele_residuals
 from finedeme.admixture.profiles.residuals import Residuals, Scatter
-from finedeme.admixture.sources import Sources, without_related
+from finedeme.admixture.sources import ALIKE, Sources, usable_donors
 from finedeme.data.ancestry import Assignment
 from finedeme.data.arrays import Bools, Floats, Ints
 from finedeme.data.quality import Quality
@@ -26,9 +26,6 @@ STRANGER_ODDS = 5
 about 2% of true members where populations barely differ, and fewer the more they do."""
 FAR_OFF = 0.002
 """The p-value below which a sample is a stranger, in whatever direction it lies."""
-ALIKE = 0.5
-"""A sample is painted if it has at least this share of a typical old sample's calls, and of its
-heterozygotes. With fewer, its haplotypes are broken or are none."""
 _NOTHING = 1e-12
 
 
@@ -40,7 +37,7 @@ def assign_samples(
     runtime: Runtime,
 ) -> Assignment:
     """Every sample that is not among `members` is new. Those in `unphased` are not painted."""
-    study, sources, notes = without_related(study, Sources.of(study.names, members), runtime)
+    study, sources, notes = usable_donors(study, Sources.of(study.names, members), runtime)
     targets, loci = sources.targets, study.loci()
     alleles = allele_residuals(loci, sources, runtime)
     typed, unlike = _count_calls(loci)

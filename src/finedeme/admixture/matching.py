@@ -31,7 +31,7 @@ class Match(NamedTuple):
 
 def match_sites(ours: Sites, theirs: Sites, rad: bool) -> Match:
     """By position, or by id where that finds more, and then by how the alleles are spelled."""
-    best = max((_pair(*keys, ours, theirs, rad) for keys in _keys(ours, theirs)), key=_found)
+    best = max((_pair(a, b, ours, theirs, rad) for a, b in _keys(ours, theirs)), key=_found)
     rows, recodings, notes = best
     if flipped := sum(each is not None and each.flipped for each in recodings):
         unsure = [n for n, each in enumerate(recodings) if each and _is_palindrome(each.alleles)]

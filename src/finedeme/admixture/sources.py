@@ -1,6 +1,9 @@
 """Who is a donor of which source, and who is a target."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +19,9 @@ from finedeme.quality.wording import counted, listed
 FEWEST_DONORS = 2
 """A source is known by how each of its donors resembles the others."""
 RELATED_DEGREE = 2
+ALIKE = 0.5
+"""A target with less than this share of a typical donor's calls has haplotypes too broken to be
+compared with theirs, and is judged by single alleles."""
 
 
 class Sources(NamedTuple):
@@ -51,29 +57,41 @@ class Sources(NamedTuple):
         return np.concatenate(each)[np.argsort(turns, kind="stable")]
 
 
-def without_related(
+def usable_donors(
     study: Study, sources: Sources, runtime: Runtime
 ) -> tuple[Study, Sources, tuple[str, ...]]:
-    """Donors with relatives in their source would resemble it more than any target can.
+    """Without donors that have no calls or are related, and with notes that name them.
 
-    A source that is one family is kept whole. Also returns what was done, in words.
+    Donors with relatives in their source would resemble it more than any target can. A source that
+    would be left too small is kept whole.
     """
     source_of = {study.names[donor]: sources.of_sample[donor] for donor in sources.donors}
     counts = survey(study.with_samples(list(source_of)).loci(), runtime)
+    typed = dict(zip(source_of, counts.typed.tolist(), strict=True))
     pairs = find_relatives(counts, RELATED_DEGREE, runtime).pairs
     pairs = tuple(pair for pair in pairs if source_of[pair.first] == source_of[pair.second])
-    if not pairs:
-        return study, sources, ()
-    related = choose_relatives(pairs, dict(zip(source_of, counts.typed.tolist(), strict=True)))
-    left = sources.sizes - np.bincount(
-        [source_of[n] for n in related], minlength=len(sources.names)
+    reasons = {
+        "no calls": {name for name, count in typed.items() if not count},
+        "a close relative among the others": choose_relatives(pairs, typed) if pairs else set(),
+    }
+    kept, notes = np.ones(len(study.names), bool), []
+    for reason, unwanted in reasons.items():
+        left = Counter(sources.of_sample[kept & ~np.isin(study.names, list(unwanted))].tolist())
+        if out := [n for n in source_of if n in unwanted and left[source_of[n]] >= FEWEST_DONORS]:
+            kept &= ~np.isin(study.names, out)
+            notes.append(f"Did without {counted(len(out), 'donor')} with {reason}: {listed(out)}.")
+            runtime.say(notes[-1])
+    study = study.with_samples(list(compress(study.names, kept)))
+    return study, sources._replace(of_sample=sources.of_sample[kept]), tuple(notes)
+
+
+def with_whole_targets(study: Study, donors: Collection[str]) -> Study:
+    """A target with no call on a chromosome has gaps there, so that the others keep it."""
+    if (genotypes := study.genotypes) is None:
+        return study
+    targets = ~np.isin(study.names, list(donors))
+    chromosomes = tuple(
+        replace(c, ploidy=np.where(targets & (c.ploidy == 0), max(c.ploidy.max(), 1), c.ploidy))
+        for c in genotypes.chromosomes
     )
-    out = [name for name in source_of if name in related and left[source_of[name]] >= FEWEST_DONORS]
-    if not out:
-        return study, sources, ()
-    some = counted(len(out), "donor")
-    note = f"Did without {some} with a close relative among the others: {listed(out)}."
-    runtime.say(note)
-    kept = ~np.isin(study.names, out)
-    names = [name for name, keep in zip(study.names, kept, strict=True) if keep]
-    return study.with_samples(names), sources._replace(of_sample=sources.of_sample[kept]), (note,)
+    return study._replace(source=replace(genotypes, chromosomes=chromosomes))

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from finedeme.admixture.ancestry import check_sources, find_ancestry
-from finedeme.admixture.sources import Sources
+from finedeme.admixture.sources import Sources, with_whole_targets
 from finedeme.admixture.vcf import write_vcf
 from finedeme.data.ancestry import Ancestry
 from finedeme.errors import InputError
@@ -14,7 +14,6 @@ from finedeme.io.text.donors import read_donors
 from finedeme.io.text.samples import mismatch
 from finedeme.options.ancestry import FindAncestry
 from finedeme.options.declare import FilePath
-from finedeme.quality.wording import listed
 from finedeme.reporting.ancestry.pages import write_ancestry
 from finedeme.workflow.cohorts import Cohorts
 from finedeme.workflow.fingerprint import fingerprint
@@ -49,14 +48,9 @@ def ancestry(
             raise InputError(f"a donor is not a sample: {mismatch(strangers, study.names)}")
         labels = {} if options.labels is None else labels_for(options.labels, study.names)
         used = [name for name in study.names if not wanted or name in wanted or name in donors]
-        aside = [name for name in used if name in unphased and name not in donors]
-        if aside and study.model == "linked":
-            notes.append(f"Set aside {listed(aside)}, badly phased. --unlinked would keep them.")
-            runtime.say(notes[-1])
-            used = [name for name in used if name not in unphased or name in donors]
-        study = study.with_samples(used)
+        study = with_whole_targets(study.with_samples(used), donors)
         found = find_ancestry(
-            study, donors, labels, cohorts.options, runtime, options.probabilities
+            study, donors, labels, cohorts.options, runtime, options.probabilities, unphased
         )
         found = replace(found, notes=(*notes, *found.notes))
         if place is not None:

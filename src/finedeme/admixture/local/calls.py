@@ -86,4 +86,4 @@ def join_tracts(parts: Sequence[Tracts]) -> Tracts:
     """In order of sample, haplotype and place."""
     tracts = Tracts(*map(np.concatenate, zip(*parts, strict=True)))
     order = np.lexsort([tracts.haplotype, tracts.sample])
-    return Tracts(*(column[order] for column in tracts))
+    return Tracts._make(column[order] for column in tracts)

@@ -15,7 +15,7 @@ from finedeme.admixture.local.tracts import Chains
 from finedeme.admixture.local.windows import Bins
 from finedeme.admixture.profiles.residuals import Residuals
 from finedeme.admixture.sources import Sources
-from finedeme.data.ancestry import Date, Estimates, LocalAncestry
+from finedeme.data.ancestry import ChromosomeAncestry, Date, Estimates, LocalAncestry, Tracts
 from finedeme.data.arrays import Array, Floats, Ints
 from finedeme.data.coancestry import CopyingModel
 from finedeme.execution.resources import check_room
@@ -125,7 +125,7 @@ def infer(plan: Plan, sources: Sources, probabilities: bool, runtime: Runtime) -
     each = (by_sample(profiles, who).swapaxes(1, 2) for who in (targets, tested))
     shares, donors = (sums / np.maximum(sizes, 1)[:, None, None] for sums in each)
 
-    painted = []
+    painted: list[tuple[ChromosomeAncestry, Tracts]] = []
     for number, stretch in enumerate(stretches):
         calls = [fit.calls[number] for fit in fits if fit.calls]
         painted += by_chromosome(stretch, bins[number], calls, targets, len(painted))

@@ -145,9 +145,9 @@ def _split(alleles: Array, strung: Array, size: int, longer: Array, numbers: Arr
         numbers[key] = -1
     grown = 0
     for donor in range(len(alleles)):
-        key = np.uint32(strung[donor] * kinds + alleles[donor] + 1)
-        if numbers[key] < 0:
-            numbers[key] = grown
+        place = np.uint32(strung[donor] * kinds + alleles[donor] + 1)
+        if numbers[place] < 0:
+            numbers[place] = grown
             grown += 1
-        longer[donor] = numbers[key]
+        longer[donor] = numbers[place]
     return grown

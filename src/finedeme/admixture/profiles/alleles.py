@@ -11,6 +11,7 @@ from finedeme.admixture.profiles.residuals import Residuals
 from finedeme.admixture.sources import Sources
 from finedeme.data.ancestry import Estimates
 from finedeme.data.arrays import Floats
+from finedeme.errors import InputError
 from finedeme.execution.resources import check_room
 from finedeme.execution.runtime import Runtime
 from finedeme.io.loci import Loci, Piece
@@ -31,6 +32,9 @@ def allele_residuals(loci: Loci, sources: Sources, runtime: Runtime) -> Residual
     parts = zip(*runtime.map(_residuals, _blocks(loci, sources)), strict=True)
     targets, target_weights, donors, donor_weights = map(np.stack, parts)
     own = sources.of_sample[sources.donors]
+    if not (typed := np.bincount(own, donor_weights.sum(axis=0))).all():
+        lacking = sources.names[typed.argmin()]
+        raise InputError(f"too few data: no two samples of {lacking!r} have a call at one site")
     return Residuals(targets, target_weights, donors, donor_weights, own)
 
 

@@ -13,26 +13,23 @@ from finedeme.data.arrays import Floats
 
 class Mixture(NamedTuple):
     shares: Floats
-    """NaN for a sample with no calls."""
-    variances: Floats
-    blocks: int
+    margins: Floats
+    """Half the width of each one's 95% interval."""
 
 
 class Membership(NamedTuple):
     p_value: float
     """Of "the profile lies no further from the source's than its members' do"."""
     odds: float
-    """The Bayes factor for a stranger, who lies anywhere up to halfway to the nearest other source."""
+    """The Bayes factor for a stranger, who lies up to halfway to the nearest other source."""
 
 
 def fit_mixture(profile: Profile, scatter: Scatter) -> Mixture:
     """The shares at which the residuals cancel, or come closest to it.
 
-    The variances ignore the bounds at 0, so an absent source's interval says how much could hide.
+    The intervals ignore the bounds at 0, so an absent source's interval says how much could hide.
     """
     count, blocks = len(profile.residuals), len(profile.errors)
-    if not blocks:
-        return Mixture(np.full(count, np.nan), np.full(count, np.nan), 0)
     contrasts = slice(count - 1)
     root = np.linalg.cholesky(scatter.sampling.mean(axis=0)[contrasts, contrasts])
     gaps = profile.residuals[:, contrasts].T
@@ -41,12 +38,9 @@ def fit_mixture(profile: Profile, scatter: Scatter) -> Mixture:
     try:
         moved = np.linalg.solve(gaps[:, :-1] - gaps[:, -1:], errors)
     except np.linalg.LinAlgError:  # its calls cannot tell two of the sources apart
-        return Mixture(shares, np.full(count, np.inf), blocks)
-    return Mixture(shares, np.square([*moved, moved.sum(axis=0)]).sum(axis=1), blocks)
-
-
-def margins(mixtures: list[Mixture]) -> Floats:
-    return np.array([jackknife.margin(each.variances, each.blocks) for each in mixtures])
+        return Mixture(shares, np.full(count, np.inf))
+    variances = np.square([*moved, moved.sum(axis=0)]).sum(axis=1)
+    return Mixture(shares, jackknife.margin(variances, blocks))
 
 
 def mixture_p_value(profile: Profile, scatter: Scatter) -> float:

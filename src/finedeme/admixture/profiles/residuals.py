@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from finedeme.admixture import jackknife
-from finedeme.data.arrays import Floats, Ints
+from finedeme.data.arrays import Array, Floats, Ints
 
 
 class Residuals(NamedTuple):
@@ -26,7 +26,7 @@ class Residuals(NamedTuple):
     """Each donor's."""
 
     @classmethod
-    def of(cls, targets: Floats, donors: Floats, sources: Ints, weights: Floats) -> "Residuals":
+    def of(cls, targets: Floats, donors: Floats, sources: Ints, weights: Array) -> "Residuals":
         """From blocks x samples x sources of mean shares, and each block's size."""
         targets, donors = (
             (each - each.mean(axis=2, keepdims=True))[..., :-1] * weights[:, None, None]

@@ -19,9 +19,9 @@ def date_in_words(date: Date) -> str:
 
 
 def group_in_words(found: Ancestry, group: int) -> str:
-    shares = found.group_proportions.value[group]
+    shares, low, high = (each[group] for each in found.group_proportions)
     named = [
-        f"{shares[k]:.0%} {found.sources[k]}"
+        f"{shares[k]:.0%} {found.sources[k]} ({100 * low[k]:.0f} to {100 * high[k]:.0f})"
         for k in np.argsort(-shares)
         if shares[k] >= _LEAST_NAMED
     ]
@@ -40,13 +40,21 @@ def misfit_in_words(found: Ancestry) -> str | None:
     )
 
 
+def doubt_in_words(found: Ancestry) -> str | None:
+    """If most targets could have half their ancestry from one source or from another."""
+    _, low, high = found.proportions
+    if 2 * np.count_nonzero((high - low > 0.5).any(axis=1)) <= len(low):
+        return None
+    return "These data barely tell some of the sources apart, so one target's shares say little."
+
+
 def ancestry_headline(found: Ancestry) -> str:
     targets = counted(len(found.names), "target")
     if len(found.groups) > 1:
         line = f"{targets} in {len(found.groups):,} groups, from {len(found.sources)} sources."
     else:
         line = f"{targets}: {group_in_words(found, 0)}."
-    return " ".join(filter(None, [line, misfit_in_words(found)]))
+    return " ".join(filter(None, [line, misfit_in_words(found), doubt_in_words(found)]))
 
 
 def assignment_headline(found: Assignment) -> str:
