@@ -38,6 +38,11 @@ def write_phase(path: Path, alleles: np.ndarray, positions: np.ndarray) -> None:
         file.writelines((row + ord("0")).tobytes() + b"\n" for row in alleles)
 
 
+def write_joined_phase(path: Path, chromosomes: list) -> None:
+    positions = np.cumsum(np.concatenate([np.diff(c.positions, prepend=0) for c in chromosomes]))
+    write_phase(path, np.hstack([c.alleles for c in chromosomes]), positions)
+
+
 def time_ours(folder: Path, threads: int) -> tuple[Cost, dict]:
     out = folder / "result"
     cost = measure([*FINEDEME, "paint", *folder.glob("*.vcf.gz"), "-o", out, "--threads", threads])
@@ -65,8 +70,7 @@ def time_chromopainter(folder: Path, chromosomes: list, summary: dict) -> float 
 def time_pbwt(folder: Path, chromosomes: list) -> float | None:
     if not (pbwt := peer("pbwt")):
         return None
-    positions = np.cumsum(np.concatenate([np.diff(c.positions, prepend=0) for c in chromosomes]))
-    write_phase(folder / "all.phase", np.hstack([c.alleles for c in chromosomes]), positions)
+    write_joined_phase(folder / "all.phase", chromosomes)
     return measure([pbwt, "-readPhase", "all.phase", "-paint", "pbwt", 100, 2], cwd=folder).wall
 
 

@@ -44,7 +44,7 @@ HEADER = (
 
 @numba.njit
 def mosaics(rng, pool, demes, drift):
-    """A haplotype for each of `demes`. The pool ends with each deme's founders, if there is drift."""
+    """A haplotype for each of `demes`. With drift, the pool ends with the demes' founders."""
     made = np.empty((len(demes), pool.shape[1]), np.int8)
     common = DESCENDANTS if drift else len(pool)
     for row, deme in enumerate(demes):

@@ -1,0 +1,123 @@
+"""Sparse painting beside PBWTpaint and the exact painter.
+
+    PEERS=FOLDER python -m benchmarks.sparse [--samples 5000 20000] [--sites 12000] [--seed 1]
+    python -m benchmarks.sparse --populations --samples 5000 [--drift 0.05]
+
+Times are of the whole `paint` command on one thread, in CPU seconds. PBWTpaint reads one phase
+file, and writes sparse matrices above 10,000 samples, as we do. A distance is the total variation
+between a row of chunk lengths and the exact one, averaged over 48 samples.
+
+With `--populations`, `run` clusters both paintings of four demes whose founders give only `--drift`
+of each genome.
+"""
+
+import argparse
+import gzip
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.metrics import adjusted_rand_score
+
+import finedeme
+from benchmarks.measure import FINEDEME, measure, peer, print_table
+from benchmarks.painting import CHROMOSOME_SITES, write_joined_phase
+from finedeme.execution.runtime import Runtime
+from finedeme.io.inputs import read_study, recognise_inputs
+from finedeme.limits import MAX_DENSE
+from finedeme.options.painting import PaintOptions
+from finedeme.painting.donors import evenly
+from finedeme.painting.paint import paint_recipients
+from finedeme.simulation import Simulation, simulate, write_vcf
+
+COMPARED = 48
+SPEED = ("samples", "sites", "s", "MiB", "distance", "PBWTpaint, s", "times ours", "its distance")
+POPULATIONS = ("samples", "sites", "drift", "exact: K", "ARI", "sparse: K", "ARI")
+
+
+def simulated(samples: int, arguments: argparse.Namespace, **options: float) -> Simulation:
+    count = max(arguments.sites // CHROMOSOME_SITES, 1)
+    return simulate(4, samples // 4, count, CHROMOSOME_SITES, seed=arguments.seed, **options)
+
+
+def distance(first: np.ndarray, second: np.ndarray) -> float:
+    first, second = (rows / rows.sum(axis=1, keepdims=True) for rows in (first, second))
+    return float(np.abs(first - second).sum(axis=1).mean() / 2)
+
+
+def exact_rows(study: Simulation, rows: np.ndarray) -> np.ndarray:
+    options, runtime = PaintOptions(), Runtime()
+    read = read_study(recognise_inputs(study.chromosomes, options), options, runtime)
+    return paint_recipients(
+        read, options, runtime, [study.names[row] for row in rows]
+    ).totals.lengths
+
+
+def pbwt_rows(folder: Path, study: Simulation, rows: np.ndarray) -> tuple[float, np.ndarray]:
+    write_joined_phase(folder / "all.phase", study.chromosomes)
+    dense = len(study.names) <= MAX_DENSE
+    how = ["-paint", "pbwt", 100, 2] if dense else ["-paintSparse", "pbwt", 100, 2, 0]
+    cost = measure([peer("pbwt"), "-readPhase", "all.phase", *how], cwd=folder)
+    if dense:
+        lines = (folder / "pbwt.chunklengths.out").read_text().splitlines()
+        return cost.cpu, np.array([lines[row + 1].split()[1:] for row in rows], float)
+    lengths = np.zeros((len(rows), len(study.names)))
+    wanted = {str(row + 1).encode(): place for place, row in enumerate(rows)}
+    with gzip.open(folder / "pbwt.chunklengths.s.out.gz") as file:
+        for recipient, donor, length in map(bytes.split, file):
+            if recipient in wanted:
+                lengths[wanted[recipient], int(donor) - 1] = float(length)
+    return cost.cpu, lengths
+
+
+def speeds(arguments: argparse.Namespace) -> Iterator[list[object]]:
+    finedeme.paint(simulate(2, 100, 1, 1000).chromosomes, sparse=True, quiet=True)  # compiles
+    for samples in arguments.samples:
+        study = simulated(samples, arguments)
+        rows = evenly(len(study.names), COMPARED)
+        exact = exact_rows(study, rows)
+        with tempfile.TemporaryDirectory() as name:
+            folder, out = Path(name), Path(name, "result")
+            for chromosome in study.chromosomes:
+                write_vcf(folder / f"chr{chromosome.chromosome}.vcf.gz", chromosome)
+            inputs = sorted(folder.glob("*.vcf.gz"))
+            cost = measure([*FINEDEME, "paint", *inputs, "-o", out, "--sparse", "--threads", 1])
+            lengths = csr_array(finedeme.paint(out, quiet=True).lengths[rows]).toarray()
+            row = [len(study.names), arguments.sites, cost.cpu, cost.mib, distance(lengths, exact)]
+            if peer("pbwt"):
+                seconds, lengths = pbwt_rows(folder, study, rows)
+                row += [seconds, seconds / cost.cpu, distance(lengths, exact)]
+        yield row
+
+
+def populations(arguments: argparse.Namespace) -> Iterator[list[object]]:
+    for samples in arguments.samples:
+        study = simulated(samples, arguments, drift=arguments.drift)
+        row: list[object] = [len(study.names), arguments.sites, arguments.drift]
+        for how in ("exact", "sparse"):
+            result = finedeme.run(study.chromosomes, seed=1, quiet=True, **{how: True})
+            truth = [study.labels[name] for name in result.names]
+            row += [result.k, adjusted_rand_score(truth, result.labels)]
+        yield row
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--samples", type=int, nargs="+", default=[5000, 20_000])
+    parser.add_argument("--sites", type=int, default=12_000)
+    parser.add_argument("--populations", action="store_true")
+    parser.add_argument("--drift", type=float, default=0.05)
+    parser.add_argument("--seed", type=int, default=1)
+    arguments = parser.parse_args()
+    if arguments.populations:
+        print_table(POPULATIONS, populations(arguments))
+    else:
+        print_table(SPEED, speeds(arguments))
+
+
+if __name__ == "__main__":
+    main()
