@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from finedeme.data.arrays import Array, Ints
-from finedeme.execution.jit import kernel
+from finedeme.execution.jit import compiled
 
 # Columns of `Forest.nodes`. Nodes follow their children, so a node's right child is `node - 1`.
 SIZE, FIRST, LEFT, PARENT, START, STOP, SLOT, STEP = range(8)
@@ -25,6 +25,10 @@ BALANCE = 1.4
 """A node waits for its right neighbour to come within this factor of its size."""
 MAX_SPAN = 4096
 """Sites in a node. Rounding errors are reset at each root."""
+
+# These kernels allocate nothing, and compile faster without reference counts or unused wrappers.
+_entry = compiled(_nrt=False)
+_inner = compiled(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 class Forest(NamedTuple):
@@ -81,7 +85,7 @@ def apart(forest: Forest) -> Forest:
     return forest._replace(nodes=nodes)
 
 
-@kernel
+@_entry
 def _grow(
     alleles: Array,
     limit: int,
@@ -145,13 +149,13 @@ def _grow(
     return used, rooted
 
 
-@kernel
+@_inner
 def _copy(source: Array, target: Array) -> None:
     for index in range(len(source)):
         target[index] = source[index]
 
 
-@kernel
+@_inner
 def _split_by_allele(alleles: Array, groups: Array, table: Array, pairs: Array) -> int:
     for slot in range(256):
         table[slot] = -1
@@ -166,7 +170,7 @@ def _split_by_allele(alleles: Array, groups: Array, table: Array, pairs: Array) 
     return size
 
 
-@kernel
+@_inner
 def _pair_up(
     left: Array, right: Array, lefts: int, rights: int, joined: Array, table: Array, pairs: Array
 ) -> int:
@@ -194,7 +198,7 @@ def _pair_up(
     return size
 
 
-@kernel
+@_entry
 def _lay_out(nodes: Array, walk: Array) -> None:
     """Fill in the walk, and give each node rows that nothing uses while it is needed."""
     for node in range(len(nodes) - 1, -1, -1):
