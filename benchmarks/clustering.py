@@ -1,7 +1,12 @@
 """Whole converged runs of `finedeme cluster`, beside two chains of `finestructure`.
 
     PEERS=folder python -m benchmarks.clustering --matrices ../shared/data/matrices
+    python -m benchmarks.clustering --studies ../shared/data
+    python -m benchmarks.clustering --weak
     python -m benchmarks.clustering --scale 1000 5000 10000
+
+All use one c, as given. `--seeds 1 --only NAME...` makes a short run, and without PEERS the peer is
+left out.
 
 The peer's time is the difference between two short runs, scaled to `-x 100000 -y 100000`. It is
 much slower while it has few populations, so it is timed twice: from our partition, which gives too
@@ -26,6 +31,16 @@ from finedeme.io.text.samples import read_assignments
 from finedeme.simulation import simulate
 
 PEER_STEPS = 2 * 200_000
+STUDIES = {
+    "turtles": ("rad/real/turtles.vcf.gz", None),
+    "palythoa": ("rad/real/palythoa.haplotypes.tsv", None),
+    "hapmap3": ("genotypes/hapmap3/genome.bed", None),
+    "hapmap3-phased": ("genotypes/hapmap3/chr2.phased.bcf", "genotypes/hapmap3/chr2.map.gz"),
+    "eur379": ("genotypes/eur379/phased.vcf.gz", None),
+    "eur300": ("genotypes/eur300/sequence.bcf", "genotypes/eur300/chr20.gmap.gz"),
+}
+WEAK = {"one": (1, 0.0), "two": (2, 0.017), "four": (4, 0.03), "four-clearer": (4, 0.036)}
+COLUMNS = "matrix", "N", "K", "independent", "worst score - best", "median CPU s", "most", "MiB"
 
 
 def drawn(n, k, seed, f=1e-3, chunks=20_000):
@@ -40,6 +55,14 @@ def drawn(n, k, seed, f=1e-3, chunks=20_000):
         chances[i] = 0
         counts[i] = rng.multinomial(chunks, chances / chances.sum())
     return Coancestry(tuple(f"ind{i}" for i in range(n)), counts, c=1.0), labels
+
+
+def weak(k, excess, seed, n=100, chunks=20_000):
+    """Equal populations that copy from themselves only a little more than from the others."""
+    labels = np.arange(n) * k // n
+    weights = (1 + excess * (labels[:, None] == labels)) * (1 - np.eye(n))
+    counts = np.random.default_rng(seed).multinomial(chunks, weights / weights.sum(axis=1)[:, None])
+    return Coancestry(tuple(f"ind{i}" for i in range(n)), counts.astype(float), c=1.0)
 
 
 def painted(n, k, seed, chromosomes=10, sites=1500):
@@ -57,6 +80,7 @@ def save(matrix, path):
 def ours(path, scratch, seed, threads, *more):
     out = Path(tempfile.mkdtemp(dir=scratch))
     command = [*FINEDEME, "cluster", path, "-o", out, "--seed", seed, "--threads", threads]
+    command += ["--one-c"]
     cost = measure([*command, *more], allow=(0, 3))
     return cost, json.loads((out / "summary.json").read_text()), out
 
@@ -77,41 +101,49 @@ def peer_seconds(path, start, scratch, n):
     return (long - short) / steps * PEER_STEPS
 
 
-def start_up(scratch):
-    """CPU seconds of the command on two samples, with no time to sample."""
-    path = save(drawn(2, 1, 0)[0], scratch / "two.out")
-    return min(ours(path, scratch, 0, 1, "--max-time", 0)[0].cpu for _ in range(3))
+def over_seeds(name, path, best, args, scratch):
+    """A row of COLUMNS for the whole command, and the first run's folder."""
+    more = "--max-time", args.max_time
+    runs = [ours(path, scratch, args.seed + i, args.threads, *more) for i in range(args.seeds)]
+    costs, summaries, folders = zip(*runs, strict=True)
+    scores, seconds = [one["profile_score"] for one in summaries], [cost.cpu for cost in costs]
+    agreed = sum(one["diagnostics"]["agreement"] == "independent" for one in summaries)
+    row = (
+        name,
+        summaries[0]["n"],
+        "/".join(map(str, sorted({one["k"] for one in summaries}))),
+        f"{agreed} of {len(runs)}",
+        f"{min(scores) - (best or max(scores)):+.1f}",
+        statistics.median(seconds),
+        max(seconds),
+        max(cost.mib for cost in costs),
+    )
+    return row, folders[0]
 
 
 def beside_the_peer(args, scratch):
-    cases = []
-    if args.matrices:
-        for line in (args.matrices / "best-known.tsv").read_text().splitlines()[1:]:
-            name, _, _, best = line.split("\t")[:4]
-            cases.append((name, next(args.matrices.glob(f"{name}.chunkcounts*")), float(best)))
-    cases.append(("painted500", None, None))
-    idle = start_up(scratch)
-    for name, path, best in cases:
-        if args.only and name not in args.only:
-            continue
-        path = path or save(painted(500, 20, args.seed)[0], scratch / name)
-        runs = [ours(path, scratch, args.seed + seed, args.threads) for seed in range(args.seeds)]
-        costs, summaries = [run[0] for run in runs], [run[1] for run in runs]
-        seconds = sorted(cost.cpu - idle for cost in costs)
-        starts = runs[0][2] / "tree.xml", None
-        theirs = [peer_seconds(path, start, scratch, summaries[0]["n"]) for start in starts]
-        yield (
-            name,
-            summaries[0]["n"],
-            "/".join(map(str, sorted({summary["k"] for summary in summaries}))),
-            f"{sum(summary['converged'] for summary in summaries)} of {len(runs)}",
-            best and f"{min(summary['profile_score'] for summary in summaries) - best:+.1f}",
-            statistics.median(seconds),
-            seconds[-1],
-            *theirs,
-            *(time and time / statistics.median(seconds) for time in theirs),
-            max(cost.mib for cost in costs),
-        )
+    for line in (args.matrices / "best-known.tsv").read_text().splitlines()[1:]:
+        name, n, _, best = line.split("\t")[:4]
+        if not args.only or name in args.only:
+            path = next(args.matrices.glob(f"{name}.chunkcounts*"))
+            row, out = over_seeds(name, path, float(best), args, scratch)
+            starts = out / "tree.xml", None
+            yield *row, *(peer_seconds(path, start, scratch, int(n)) for start in starts)
+
+
+def real_studies(args, scratch):
+    for name, (source, genetic_map) in STUDIES.items():
+        if not args.only or name in args.only:
+            maps = ["--map", args.studies / genetic_map] if genetic_map else []
+            measure([*FINEDEME, "paint", args.studies / source, *maps, "-o", scratch / name])
+            yield over_seeds(name, scratch / name, None, args, scratch)[0]
+
+
+def weak_structure(args, scratch):
+    for name, (k, excess) in WEAK.items():
+        if not args.only or name in args.only:
+            path = save(weak(k, excess, 4), scratch / f"{name}.out")
+            yield over_seeds(name, path, None, args, scratch)[0]
 
 
 def at_scale(args, scratch):
@@ -131,6 +163,9 @@ def at_scale(args, scratch):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--matrices", type=Path, help="a folder with best-known.tsv")
+    parser.add_argument("--studies", type=Path, help="a folder with genotypes/ and rad/")
+    parser.add_argument("--weak", action="store_true", help="no structure, or barely any")
+    parser.add_argument("--max-time", type=float, default=300, help="seconds for each run")
     parser.add_argument("--scale", type=int, nargs="+", help="sizes to run without the peer")
     parser.add_argument("--only", nargs="+", help="names of the matrices to run")
     parser.add_argument("--seeds", type=int, default=5)
@@ -138,14 +173,16 @@ def main():
     parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        if args.matrices:
+            header = *COLUMNS, "peer CPU s, settled", "from its start"
+            print_table(header, beside_the_peer(args, Path(scratch)))
+        if args.studies:
+            print_table(COLUMNS, real_studies(args, Path(scratch)))
+        if args.weak:
+            print_table(COLUMNS, weak_structure(args, Path(scratch)))
         if args.scale:
             header = "matrix", "N", "K", "converged", "ARI", "wall s", "CPU s", "MiB"
             print_table(header, at_scale(args, Path(scratch)))
-        else:
-            header = "matrix", "N", "K", "converged", "worst score - best known"
-            header += "median CPU s", "most CPU s", "peer CPU s, settled", "from its start"
-            header += "ratio, settled", "from its start", "MiB"
-            print_table(header, beside_the_peer(args, Path(scratch)))
 
 
 if __name__ == "__main__":

@@ -25,6 +25,8 @@ _PARENTS, _RECALLED = 8, 4
 _TOLERANCES = (3.0, 12.0)  # nats that a step may lose
 _QUENCH = np.full(4, GREEDY)  # as many sweeps as it takes to find all partners
 _GENTLY = np.append(np.geomspace(1.1, 2, 20), _QUENCH)
+_CROSSING = 0.25  # of the work of a step
+_WALK_SHARE = 0.35  # of the work so far
 _GAIN = 1.0  # nats that count as progress
 _NEAR = 40.0  # nats below the best, within which an optimum may hold a region's other mode
 _NEAR_CELLS, _MOST_NEAR = 1_000_000, 400
@@ -53,6 +55,17 @@ class Search(NamedTuple):
     """The best ends of other starts, to cross with."""
     near: Optima
     """Each holds a variant of some region of the best."""
+    work: int
+    walker: Optimum
+    """Where the walk from the latest start stands."""
+    walker_work: int = 0
+
+
+class Climb(NamedTuple):
+    best: Optimum
+    last: Optimum
+    near: Optima
+    """A sample of the optima met that scored about as well as those before them."""
     work: int
 
 
@@ -85,15 +98,12 @@ def ascend(
 
 def climb(
     problem: Problem, start: Optimum, parents: list[Optimum], work: float, rng: Generator
-) -> tuple[Optimum, Optima, int]:
-    """Hop for this much work or, with none given, until that stops gaining.
-
-    Returns the best optimum, a sample of the close rivals met, and the work done.
-    """
+) -> Climb:
+    """Hop for this much work or, with none given, until that stops gaining."""
     n, seed = len(start.fits), rng.integers(2**32)
     others = np.array([one.labels for one in parents or [start]])
 
-    def job(s: State) -> tuple[Optimum, Optima, int]:
+    def job(s: State) -> Climb:
         fits, partners, near = (
             start.fits.copy(),
             start.partners.copy(),
@@ -114,7 +124,8 @@ def climb(
             if problem.movable < 2 or (
                 now["work"] > work if work else steps > gained_at + patience
             ):
-                return top._replace(partners=partners), near, int(now["work"])
+                last = _optimum(s, fits, score, partners)
+                return Climb(top._replace(partners=partners), last, near, int(now["work"]))
             until = now["work"] + max(_LEAST_WORK, 4 * (now["work"] - before))
             tolerance = math.exp(walk.uniform(*np.log(_TOLERANCES)))
             steps += hopping.hop(
@@ -142,7 +153,8 @@ def with_optima(search: Search, ends: list[Optimum], near: list[Optima], work: i
     fits, scores = map(np.concatenate, zip(search.near, *near, strict=True))
     order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > best.score - _NEAR)]
     rows = order[novel(best.fits, fits[order])][: _most_near(len(best.fits))]
-    return Search(best, ends, Optima(fits[rows], scores[rows]), search.work + work)
+    kept = Optima(fits[rows], scores[rows])
+    return search._replace(best=best, ends=ends, near=kept, work=search.work + work)
 
 
 def begin(problem: Problem, points: Floats, given: Ints | None, rng: Generator) -> Search:
@@ -151,23 +163,31 @@ def begin(problem: Problem, points: Floats, given: Ints | None, rng: Generator) 
         start = _over_split(problem, points, rng)
     else:
         start = ascend(problem, given, *problem.hyperparameters, _QUENCH, rng)
-    best, near, work = climb(problem, start, [], 0, rng)
+    best, last, near, work = climb(problem, start, [], 0, rng)
     ends = []
     found = len(np.unique(best.labels)) - problem.continents
     if given is None and not problem.fixed_k and found <= _FEW_POPULATIONS[-1]:
         # Weak structure does not grow from fewer populations, since no single split of it pays.
         ends = [_start(problem, points, k, _GENTLY, rng) for k in _FEW_POPULATIONS]
-    return with_optima(Search(best, [], near, 0), ends, [], work)
+    return with_optima(Search(best, [], near, 0, last), ends, [], work)
 
 
 def extend(problem: Problem, points: Floats, search: Search, work: float, rng: Generator) -> Search:
-    """Climb from a new start, and for as long again from the best, crossing it with the others."""
+    """Walk on from another start, and then from the best, crossing it with the others.
+
+    A walk that is called back to its best would seldom leave that basin, so the first never is.
+    It starts anew once it has had a fair share of all the work.
+    """
     if not work:
         return search
-    end, near, spent = climb(problem, _over_split(problem, points, rng), [], work / 2, rng)
-    search = with_optima(search, [end], [near], spent)
-    best, near, spent = climb(problem, search.best, search.ends, work / 2, rng)
-    return with_optima(search, [best], [near], spent)
+    walker, age = search.walker, search.walker_work
+    if age > _WALK_SHARE * search.work:
+        walker, age = _over_split(problem, points, rng), 0
+    walk = climb(problem, walker, [], (1 - _CROSSING) * work, rng)
+    search = search._replace(walker=walk.last, walker_work=age + walk.work)
+    search = with_optima(search, [walk.best], [walk.near], walk.work)
+    cross = climb(problem, search.best, search.ends, _CROSSING * work, rng)
+    return with_optima(search, [cross.best], [cross.near], cross.work)
 
 
 def with_draws(problem: Problem, search: Search, draws: Trace, rng: Generator) -> Search:

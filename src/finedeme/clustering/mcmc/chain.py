@@ -57,8 +57,10 @@ def _success(tally: Array) -> Floats:
 
 def _mix(visits: Floats, jumps: Floats, k: int, fixed_k: bool) -> Mix:
     # With K fixed, most reallocations end at once, and they alone can move a small population.
-    reallocations = _REALLOCATING * visits.sum() / _REALLOCATION * (4 if fixed_k else 1)
-    slices = min(1.0, _SLICING * visits.sum() / (_SLICE * k))
+    # With few populations, one split or merge changes more, and nothing else undoes a chance split.
+    share = _REALLOCATING * (4 if fixed_k else 1) * (1 + 6 / k**2)
+    reallocations = share * visits.sum() / _REALLOCATION
+    slices = min(0.5, _SLICING * visits.sum() / (_SLICE * k))
     return Mix(visits, 1 / (1 + k), float(reallocations), np.cumsum(jumps), float(slices))
 
 

@@ -56,7 +56,7 @@ _MOST_TURNS = 200
 # few; or takes a population from another optimum.
 _ADD, _REMOVE, _MOVE, _REGROUP, _HEAT, _TRANSPLANT = range(6)
 _TRANSPLANTS = 3
-_KINDS = (_ADD,) * 3 + (_REMOVE, _MOVE, _REGROUP) * 2 + (_HEAT,) + (_TRANSPLANT,) * _TRANSPLANTS
+_KINDS = (_ADD,) * 3 + (_REMOVE, _MOVE, _REGROUP, _HEAT) * 2 + (_TRANSPLANT,) * _TRANSPLANTS
 
 
 class Optima(NamedTuple):
@@ -271,7 +271,7 @@ def hop(
         count, held = _perturb(s, kind, partners, parents)
         temperature = _WARM if random.random() < 0.25 else 0.0
         if kind == _HEAT:
-            temperature = _WARM * (_HOTTEST / _WARM) ** random.random()
+            temperature = _WARM * (_HOTTEST / _WARM) ** (random.random() ** 2)
         score = _ascend(s, count, held, partners, fits, before - _CLOSE, temperature)
 
         moved = 0
