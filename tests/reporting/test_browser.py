@@ -310,5 +310,5 @@ def test_print_keeps_the_keys_and_whole_tables_within_the_paper(reader):
     expect(page.locator("aside")).to_be_hidden()
     expect(page.locator("#figure-coancestry image").first).to_be_visible()
     expect(page.locator("#figure-tree svg[role=img]")).to_contain_text("P5 44GR (16)")
-    right = "Math.max(...[...document.querySelectorAll('table')].map(t => t.getBoundingClientRect().right))"
-    assert page.evaluate(right) <= 690
+    tables = page.locator("table:visible").all()
+    assert max(box["x"] + box["width"] for box in (table.bounding_box() for table in tables)) <= 690

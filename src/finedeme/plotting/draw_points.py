@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
@@ -43,7 +44,7 @@ def draw_pca(ax: Axes, pca: Components, layout: Layout, axes: tuple[int, int] = 
     for _, members, shape in shaped or [Category("", np.arange(len(scores)), SHAPES[0])]:
         x, y = scores[members].T
         ax.scatter(
-            x, y, s=size**2, c=colours[members], marker=_MARKERS[shape], **_dots(len(scores))
+            x, y, s=size**2, c=_rgba(colours[members]), marker=_MARKERS[shape], **_dots(len(scores))
         )
     if not shaped:
         _name_labels(ax, labels, scores)
@@ -72,7 +73,7 @@ def draw_map(ax: Axes, region: Region, layout: Layout) -> Axes:
     first = colours[np.unique(site, return_index=True)[1]]
     mixed = np.bincount(site, colours != first[site]) > 0
     x, y = sites[~mixed].T
-    ax.scatter(x, y, s=areas[~mixed], c=first[~mixed], zorder=2, **_dots(len(sites)))
+    ax.scatter(x, y, s=areas[~mixed], c=_rgba(first[~mixed]), zorder=2, **_dots(len(sites)))
     slices = [(a, *part) for a in np.flatnonzero(mixed) for part in _pie(colours[site == a])]
     if slices:
         at, outlines, fills = map(list, zip(*slices, strict=True))
@@ -110,6 +111,12 @@ def _name_labels(ax: Axes, labels: list[Category], scores: Floats) -> None:
             taken.append((middle, reach))
             box = {"fc": "white", "alpha": 0.7, "lw": 0, "pad": 0.5}
             write(ax, middle[0], middle[1], text, FONT - 1, ha="center", va="bottom", bbox=box)
+
+
+def _rgba(colours: Array) -> Floats:
+    """Matplotlib would read each point's colour anew."""
+    distinct, number = np.unique(colours, return_inverse=True)
+    return to_rgba_array(list(distinct))[number]
 
 
 def _dots(count: int) -> dict[str, Any]:

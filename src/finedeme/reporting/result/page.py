@@ -17,7 +17,7 @@ from finedeme.quality.technical import MEASURES
 from finedeme.reporting.frame import render
 from finedeme.reporting.result.check_tables import FAILED
 from finedeme.reporting.result.findings import HIGH_COANCESTRY, SURE, Findings
-from finedeme.reporting.result.page_data import page_data
+from finedeme.reporting.result.page_data import components_shown, page_data
 from finedeme.reporting.table import Table
 from finedeme.version import __version__
 
@@ -53,6 +53,7 @@ def render_page(
         cut=k or layout.k,
         colours=population_colours(layout),
         captions={layout.ids[a]: layout.caption(a, 60) for a in range(layout.k)},
+        components=components_shown(findings),
         fits=_fits(findings),
         looks_swapped=_looks_swapped(findings),
         # Base names only: the page is sent to others.

@@ -17,6 +17,7 @@ from finedeme.reporting.table import Table
 
 PROFILE_CELLS = 400_000
 """Past this many samples x populations, a sample's profile keeps only its closest sources."""
+PCA_CELLS = 1_000_000
 TRACE_POINTS = 2000
 PLOTTED_PAIRS = 8000
 _BLANK = 65535
@@ -27,21 +28,26 @@ _GRID = 30_000
 def page_data(
     findings: Findings, maps: Mapping[str, HeatMap], tables: Mapping[str, Table], k: int | None
 ) -> dict[str, Any]:
-    pca = findings.components
+    pca, components = findings.components, components_shown(findings)
     return {
         "samples": _samples(findings),
         "tree": _tree(findings) | {"cut": k or findings.layout.k},
         "profiles": _profiles(findings),
         "heatMaps": {name: _heat_map(heat_map) for name, heat_map in maps.items()},
         "pca": {
-            "scores": _rounded(pca.scores.T),
-            "titles": list(map(pca.title, range(len(pca.explained)))),
+            "scores": _rounded(pca.scores.T[:components]),
+            "titles": list(map(pca.title, range(components))),
         },
         "traces": _traces(findings),
         "inflated": _inflated(findings),
         "map": _map(findings),
         "pairs": _pairs(findings, tables["geography"]) if "geography" in tables else None,
     }
+
+
+def components_shown(findings: Findings) -> int:
+    samples, components = findings.components.scores.shape
+    return min(components, max(2, PCA_CELLS // samples))
 
 
 def _rounded(values: Floats) -> Floats:
@@ -107,7 +113,7 @@ def _profiles(findings: Findings) -> dict[str, Any]:
     """Each sample's sources, by how much more it copies from them than the mean sample does."""
     shares = sample_profiles(findings.coancestry, findings.labels)
     means = shares.mean(axis=0, dtype=float)
-    width = min(shares.shape[1], max(3, PROFILE_CELLS // len(shares)))
+    width = min(shares.shape[1], max(1, PROFILE_CELLS // len(shares)))
     sources = np.argsort(-shares / np.where(means > 0, means, 1), axis=1, kind="stable")[:, :width]
     return {
         "donors": findings.coancestry.donors,

@@ -118,7 +118,14 @@ export class Ruler {
       };
     });
     const names = all.filter(({ size }) => size > 0).sort((a, b) => b.size - a.size);
-    const kept = names.slice(0, Math.floor(this.pixels / LINE)).sort((a, b) => a.middle - b.middle);
+    const crowded = names.length > this.pixels / LINE;
+    /** @type {Name[]} */
+    const kept = [];
+    for (const name of names) {
+      if (!crowded || kept.every(({ middle }) => Math.abs(middle - name.middle) >= LINE))
+        kept.push(name);
+    }
+    kept.sort((a, b) => a.middle - b.middle);
     let limit = this.offset - LINE / 2;
     for (const name of kept) limit = name.at = Math.max(name.middle, limit + LINE);
     limit = this.offset + this.pixels + LINE / 2;

@@ -48,16 +48,17 @@ export function groupLinks(state, ends, y, height) {
 
 /** The largest groups, as entries of a key. @param {State} state */
 export function groupEntries(state, most = MOST_IN_KEY) {
-  const largest = new Set(
-    [...state.groups].sort((a, b) => state.size(b) - state.size(a)).slice(0, most),
-  );
-  return state.groups
+  const ranked = [...state.groups].sort((a, b) => state.size(b) - state.size(a));
+  const largest = new Set(ranked.slice(0, Math.min(most, MOST_IN_KEY)));
+  const entries = state.groups
     .filter((node) => largest.has(node))
     .map((node) => ({
       name: state.title(node),
       colour: state.colour(node),
       link: { "data-node": node },
     }));
+  const rest = ranked.length - entries.length;
+  return rest ? [...entries, { name: `and ${rest} more, as in the tree`, line: {} }] : entries;
 }
 
 /** @param {State} state */
