@@ -1,7 +1,7 @@
 """Does an ordinary study give its true populations with no options, and what do the checks cost?
 
     python -m benchmarks.quality scenarios SHARED [--seeds 5] [--only NAME ...]
-    python -m benchmarks.quality relatives BED       against plink2's KING, and families as populations
+    python -m benchmarks.quality relatives BED    against plink2's KING; families in populations
     python -m benchmarks.quality cost [--samples 1000] [--sites 20000] [--checks-only]
 
 SHARED is the folder that holds reference/scenarios.py.
@@ -31,10 +31,20 @@ from finedeme.options.painting import PaintOptions
 from finedeme.quality.check import check
 from finedeme.quality.relatives import LEAST
 
-SCENARIOS = (
-    "sex-linked-loci organelles failed-filter depth-zero clones families mixed-ploidy no-positions"
-    " pyrad hybrids inversion pseudo-haploid"
-).split()
+SCENARIOS = [
+    "sex-linked-loci",
+    "organelles",
+    "failed-filter",
+    "depth-zero",
+    "clones",
+    "families",
+    "mixed-ploidy",
+    "no-positions",
+    "pyrad",
+    "hybrids",
+    "inversion",
+    "pseudo-haploid",
+]
 run = partial(finedeme.run, threads=1, quiet=True, seed=1)
 
 

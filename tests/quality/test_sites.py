@@ -131,3 +131,10 @@ def test_least_allele_count_and_call_rate():
         f"{np.sum(~called)} sites with a call rate under 80%",
         f"{np.sum(called & (minor < 4))} sites with a minor allele count under 4",
     )
+
+
+def test_an_organelle_that_is_asked_for_stays_though_it_divides_the_samples():
+    calls, sites = genome([*range(1, 20), "MT"])
+    calls[-EACH:] = (np.arange(30) % 2)[:, None]
+    study, quality = check(as_study(calls, sites), Checking(keep_organelles=True), RUNTIME)
+    assert (len(study.source), quality.local_divisions) == (len(calls), ())

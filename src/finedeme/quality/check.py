@@ -1,16 +1,17 @@
 """The checks between reading and painting, the same for every model and format."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 
 from finedeme.data.arrays import Bools, Ints
-from finedeme.data.quality import KINDS, LocalDivision, Quality
+from finedeme.data.quality import KINDS, LocalDivision, Quality, RelatedPair
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
 from finedeme.io.loci import indices
 from finedeme.io.study import Study
-from finedeme.options.checking import Checking
+from finedeme.options.checking import Checking, Chromosomes
 from finedeme.quality.chromosomes import choose_sites, unit
 from finedeme.quality.divisions import Division, find_divisions
 from finedeme.quality.measures import measure
@@ -34,7 +35,12 @@ def check(study: Study, options: Checking, runtime: Runtime) -> tuple[Study, Qua
     checked = _Checked(study, kept, runtime, [*study.left_out, *left_out])
     checked.drop_poor_samples()
     checked.filter_sites(options)
-    divisions = () if options.keep_local_divisions else checked.drop_local_divisions()
+    divisions: tuple[LocalDivision, ...] = ()
+    if not options.keep_local_divisions:
+        # Sex chromosomes and organelles that the user asked for stay, whatever they divide.
+        asked = options.given(Chromosomes)
+        autosomal = choose_sites(study, Chromosomes(), runtime)[0] if asked else kept
+        divisions = checked.drop_local_divisions(autosomal)
     checked.drop_poor_samples()
     if checked.left_out:
         runtime.say(f"Left out {'; '.join(checked.left_out)}.")
@@ -67,7 +73,7 @@ class _Checked:
     def __init__(self, study: Study, kept: Bools, runtime: Runtime, left_out: list[str]) -> None:
         self.runtime, self.left_out = runtime, left_out
         self.set_aside: dict[str, str] = {}
-        self.numbers = np.flatnonzero(kept) + 1  # of the sites, as they were read
+        self.numbers = np.flatnonzero(kept)  # of the sites, as they were read
         self._become(study.with_sites(kept))
 
     def _become(self, study: Study) -> None:
@@ -118,8 +124,10 @@ class _Checked:
             reasons[f"with a minor allele count under {least:,}"] = minor < least
         self._drop_sites(reasons)
 
-    def drop_local_divisions(self) -> tuple[LocalDivision, ...]:
-        found = find_divisions(self.survey)
+    def drop_local_divisions(self, among: Bools) -> tuple[LocalDivision, ...]:
+        variants = self.survey.variants
+        variants = variants[among[self.numbers[variants.locus]]]
+        found = find_divisions(self.survey._replace(variants=variants))
         named = tuple(_named(division, self.study, self.numbers) for division in found)
         marked = np.zeros(len(self.survey.call_rate), bool)
         for division in found:
@@ -146,22 +154,29 @@ class _Checked:
         some = counted(len(out), "sample")
         if out and options.drop_related:
             self.runtime.say(f"{found} Set aside {some}, so that no two are related.")
-            reasons = {}
-            for pair in sorted(pairs, key=lambda p: ({*p[:2]} <= out, -p.kinship), reverse=True):
-                kind = pair.kind + " relative" * (pair.kind != KINDS[0])
-                reasons |= {name: f"a {kind} of {other}" for name, other in (pair[:2], pair[1::-1])}
-            self._drop_samples({name: reasons[name] for name in clustered if name in out})
+            self._drop_samples(_reasons(pairs, out))
             return ()
         placed = f" {some} will be placed after the others are clustered." if out else ""
         self.runtime.say(found + placed)
         return tuple(name for name in clustered if name in out)
 
 
+def _reasons(pairs: Sequence[RelatedPair], out: set[str]) -> dict[str, str]:
+    """For each relative who goes, the closest who stays; failing that, the closest of all."""
+    reasons: dict[str, str] = {}
+    for pair in sorted(pairs, key=lambda pair: ({*pair[:2]} <= out, -pair.kinship)):
+        kind = pair.kind + " relative" * (pair.kind != KINDS[0])
+        for name, other in (pair[:2], pair[1::-1]):
+            if name in out:
+                reasons.setdefault(name, f"a {kind} of {other}")
+    return reasons
+
+
 def _named(division: Division, study: Study, numbers: Ints) -> LocalDivision:
     names, sites = np.array(study.names, object), study.sites
     groups = (tuple(names[division.groups == group]) for group in np.unique(division.groups))
     loci = (
-        sites.label(k) if sites.id[k] or sites.position[k] else f"{unit(study)} {numbers[k]}"
+        sites.label(k) if sites.id[k] or sites.position[k] else f"{unit(study)} {numbers[k] + 1}"
         for k in division.loci
     )
     return LocalDivision(tuple(sorted(groups, key=len)), tuple(loci))

@@ -126,7 +126,7 @@ def _examine(search: _Search, rows: Ints, weights: Floats, taken: Bools) -> Divi
     """The local division that these variants of the panel point to, if it is one."""
     values, typed = search.axes.values, search.typed
     length = len(values)
-    chosen = np.arange(len(rows))
+    chosen: Ints = np.arange(len(rows))
     for _ in range(3):
         if not LEAST_LOCI <= len(chosen) <= FEW * length:
             return None
@@ -196,9 +196,9 @@ def _scores(values: Floats, typed: Floats, weights: Floats) -> Floats:
 
 def _grouped(scores: Floats) -> tuple[Ints, Floats]:
     """Two groups, or three as an inversion gives; and their means, centred and of unit length."""
-    fits = []
+    fits, (low, high) = [], np.quantile(scores, [0.01, 0.99])
     for count in (2, 3):
-        means = np.linspace(*np.quantile(scores, [0.01, 0.99]), count)
+        means = np.linspace(low, high, count)
         groups = np.full(len(scores), -1)
         for _ in range(20):
             before, groups = groups, np.searchsorted((means[1:] + means[:-1]) / 2, scores)

@@ -73,11 +73,11 @@ def survey(loci: Loci, runtime: Runtime) -> Survey:
         found.append(variants)
         typed_samples.append(typed)
         totals += by_sample
-    typed, copies, hets = totals
-    ploidy = np.maximum(np.rint(copies / np.maximum(typed, 1)), 1).astype(np.int8)
+    calls, copies, hets = totals
+    ploidy = np.maximum(np.rint(copies / np.maximum(calls, 1)), 1).astype(np.int8)
     call_rate = np.concatenate(typed_samples) / len(loci.names)
     every = Variants(*np.concatenate(found, axis=1))
-    return Survey(loci, every, call_rate, typed.astype(np.int64), hets, ploidy)
+    return Survey(loci, every, call_rate, calls.astype(np.int64), hets, ploidy)
 
 
 def _survey_piece(piece: Piece) -> tuple[Ints, Ints, Floats]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from finedeme.data.quality import KINDS, RelatedPair
 
-EXACT = 200
+EXACT = 50
 """A tangle of more relatives than this first loses its most connected members."""
 NODES = 200
 """Of the integer program's search, which must not depend on the clock."""
