@@ -80,17 +80,21 @@ def _centred_sparse(coancestry: Coancestry, fitted: Bools) -> tuple[Any, Any, fl
     lengths, width = np.diff(rows.indptr), rows.shape[1]
 
     def rescale(matrix: Any, totals: Floats) -> None:
-        matrix.data /= np.repeat(np.where(totals > 0, totals, 1), np.diff(matrix.indptr))
+        matrix.data /= (
+            np.where(totals > 0, totals, 1).astype(matrix.dtype).repeat(np.diff(matrix.indptr))
+        )
 
     rescale(rows, rows.sum(axis=1))
     closest, inside = np.zeros(width, rows.dtype), np.repeat(fitted, lengths)
     np.maximum.at(closest, rows.indices, rows.data * inside)
     if not fitted.all():
-        capped = rows.copy()
-        capped.data = np.minimum(rows.data, closest[rows.indices])
-        rescale(rows, np.where(fitted, 1, capped.sum(axis=1)))
+        capped = np.minimum(rows.data, closest[rows.indices])
+        totals = csr_array((capped, rows.indices, rows.indptr), rows.shape).sum(axis=1)
+        del capped
+        rescale(rows, np.where(fitted, 1, totals))
         rows.data = np.minimum(rows.data, closest[rows.indices])
-    rows = rows + csr_array((closest, (np.flatnonzero(fitted), np.arange(width))), rows.shape)
+    diagonal = np.array([np.flatnonzero(fitted), np.arange(width)], rows.indices.dtype)
+    rows = rows + csr_array((closest, tuple(diagonal)), rows.shape)
     rescale(rows, rows.sum(axis=1))
     basis = rows if fitted.all() else rows[np.flatnonzero(fitted)]
     means = (basis.T @ np.full(width, 1 / width)).astype(rows.dtype)
