@@ -1,5 +1,6 @@
 """The sparse painter, against the exact one and the textbook recursion."""
 
+import pickle
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -170,6 +171,16 @@ def test_a_large_study_has_sparse_matrices(demes, sparse, monkeypatch, tmp_path,
     merged = merge_shards([tmp_path / "2", tmp_path / "1"])
     assert (merged.c, (merged.lengths != large.lengths).nnz) == (large.c, 0)
     assert np.array_equal(merged.blocks.columns, large.blocks.columns)
+
+
+def test_workers_in_other_processes_give_the_same_bytes(demes, sparse):
+    class Elsewhere(Runtime):
+        def map(self, function, items):
+            return (function(pickle.loads(pickle.dumps(item))) for item in items)
+
+    again = run(demes.chromosomes, runtime=Elsewhere(1), sparse=True)
+    assert np.array_equal(again.lengths, sparse.lengths)
+    assert np.array_equal(again.blocks.values, sparse.blocks.values)
 
 
 def test_a_donor_panel(demes):

@@ -9,6 +9,7 @@ import numpy as np
 from finedeme.data.arrays import Floats, Ints
 from finedeme.data.blocks import MOST_CELLS, Blocks, pack, precision
 from finedeme.execution.jit import VECTOR_MATH, compiled
+from finedeme.painting.donors import Design
 from finedeme.painting.linked.copying import edges_of
 from finedeme.painting.linked.genome import Stretch
 
@@ -47,9 +48,7 @@ class Layout(NamedTuple):
         )
 
 
-def lay_out(
-    stretches: Sequence[Stretch], recipients: int, width: int, chunks: float, matrices: int
-) -> Layout:
+def lay_out(stretches: Sequence[Stretch], design: Design, chunks: float, matrices: int) -> Layout:
     """Each stretch is a block, or is cut into blocks of equal cM. No cut breaks the copying.
 
     `chunks` is about how many a sample has.
@@ -67,10 +66,10 @@ def lay_out(
             size = float(edges[stop] - edges[start]) or 1.0
             blocks.append((_span(stretch, start, stop), size, whole))
     names, sizes, chromosomes = zip(*blocks, strict=True)
-    rows = len(names) * recipients
+    rows, width = len(names) * len(design.recipients), design.width
     kept = min(int(KEPT_PER_CHUNK * chunks / len(names)), MOST_CELLS // (2 * rows))
     kept = max(kept, FEWEST_KEPT)
-    if not matrices and (rows * width <= MOST_CELLS or 2 * kept >= width):
+    if not matrices and (design.groups or rows * width <= MOST_CELLS or 2 * kept >= width):
         kept = width
     return Layout(tuple(cuts), names, sizes, chromosomes, width, kept, matrices)
 

@@ -62,7 +62,7 @@ def memory_needed(genome: Genome, rows: int, layout: Layout, method: Method, thr
     kept = len(layout.names) * rows * layout.kept
     blocks = 6 * kept * (1 + layout.matrices) if layout.kept < layout.width else 2 * kept
     sums = 0 if layout.matrices else 8 * rows * layout.width * (1 + bool(method.region))
-    result = 24 * kept if layout.matrices else 16 * rows * layout.width
+    result = 16 * kept if layout.matrices else 16 * rows * layout.width
     sizes = sorted(_kind(method).memory(s.sites, int(s.ploidy.sum())) for s in genome.stretches)
     held, each = sizes[-1]
     copies = bool(method.unrelated) + bool(genome.genotypes.missingness().any())
@@ -79,7 +79,7 @@ def paint_pieces(
     if method.sparse and design.groups is None and design.width > limits.MAX_DENSE:
         matrices = 2 if method.unrelated else 1
     chunks = method.fit.chunk_rate * sum(s.sites * s.ploidy.mean() for s in genome.stretches)
-    layout = lay_out(genome.stretches, len(design.recipients), design.width, chunks, matrices)
+    layout = lay_out(genome.stretches, design, chunks, matrices)
     check_room(memory_needed(genome, count, layout, method, runtime.threads))
     size = min(MOST_RECIPIENTS, BATCH * (count // (8 * BATCH) + 1))
     ranges = [slice(start, start + size) for start in range(0, count, size)]

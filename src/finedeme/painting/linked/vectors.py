@@ -1,5 +1,7 @@
 """A Numba type that holds one number for each of `BATCH` recipients, in vector registers.
 
+A recipient's place in a vector is its lane.
+
 The painter's loops look rows up by index, which LLVM does not vectorise by itself. With this type
 every operation is a vector instruction by construction, on any processor. The precision is that
 of the array that a value was loaded from; a plain number in an expression is converted to it.
