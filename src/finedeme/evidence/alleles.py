@@ -115,7 +115,7 @@ class Alleles:
             typed, total = np.array([one[:2, span] for one in moments]).transpose(1, 0, 2)
             sums[block] += scores @ ((total - typed * means[span]) * weights[span]).T
             sums[block] -= np.einsum("ij,ij->i", scores, scores)[:, None] * own
-        others = np.maximum([len(group) for group in groups] - own, 1)
+        others = np.maximum(np.array([len(group) for group in groups]) - own, 1)
         typed = np.array([np.count_nonzero(self.counts[sample]) for sample in samples])
         return sums / others / np.maximum(typed, 1)[:, None]
 

@@ -88,15 +88,17 @@ class Divider:
         self, matrix: Coancestry, labels: Ints, verdict: Verdict, others: Sequence[Ints]
     ) -> Problem:
         """To the parts that this group's c and the tests can vouch for."""
-        sampled = verdict.tested
+        sampled, view = verdict.tested, verdict.view
+        strong = view.total.var() > 2 * view.shuffled().var()
         while True:
             kept = np.flatnonzero(np.bincount(labels)[labels] >= SMALLEST)
             sampled, matrix = sampled[kept], counts.among(matrix, kept)
             labels = np.unique(labels[kept], return_inverse=True)[1]
             k = int(labels.max()) + 1
-            # Parts that trade members are left together, to be divided at a c of their own.
             sides = counts.certain_sides(matrix, labels)
-            if sides.any() and self._distinct(sampled, sides, others) > sides.max():
+            # Strong structure raises c. Parts that trade members at it are left for a c of their own.
+            settled = sides.max() + 1 == k or (strong and sides.any())
+            if settled and self._distinct(sampled, sides, others) > sides.max():
                 return Problem(sampled, matrix, self._model(matrix, None), sides, verdict, True)
             fewer = max(2, self._distinct(sampled, labels, others))
             if fewer == k or _large(again := self._search(matrix, fewer)) < 2:

@@ -9,6 +9,7 @@ import numpy as np
 from finedeme.clustering.result import Clustering
 from finedeme.data.arrays import Ints
 from finedeme.evidence.division import Divider, Problem
+from finedeme.evidence.groups import MOST_TESTED
 from finedeme.evidence.nesting import Nesting, as_parts
 from finedeme.evidence.shuffle import SMALLEST
 from finedeme.io.loci import indices
@@ -47,9 +48,11 @@ class Finder:
             start = None
 
     def _split(self, number: int, problem: Problem, sample: Sample, least: int) -> list[int]:
-        found = None if problem.certain else sample(number, problem)
         members, verdict = self.nesting.groups[number], problem.verdict
         self.tested.append(Tested(members, verdict.p_value, problem.matrix.c, verdict.view.basis))
+        if len(members) > MOST_TESTED:
+            return self.nesting.extend(number, problem.sampled, problem.labels, verdict.references)
+        found = None if problem.certain else sample(number, problem)
         return split(self.nesting, number, problem, found, least)
 
     def rejoin(self) -> None:

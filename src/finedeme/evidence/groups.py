@@ -45,7 +45,8 @@ class Tester:
         return np.random.default_rng([self.seed, self.key(members)])
 
     def level(self, size: int) -> float:
-        return LEVEL * size / self.samples
+        """Half is for the test of likeness among the members, and half for the other tests."""
+        return LEVEL / 2 * size / self.samples
 
     def some(self, members: Ints, most: int = MOST_TESTED) -> Ints:
         if len(members) <= most:

@@ -5,12 +5,11 @@ from typing import Protocol
 
 import numpy as np
 
-from finedeme.data.arrays import Floats, Ints
+from finedeme.data.arrays import Bools, Floats, Ints
 from finedeme.data.blocks import Blocks
 
 ENOUGH_CHROMOSOMES = 8
 """From this many, a chromosome that the painter cut is whole again: its pieces are linked."""
-_CELLS_AT_ONCE = 1 << 24
 
 
 class Likeness(Protocol):
@@ -54,14 +53,10 @@ class Painted:
         return blocks
 
     def towards(self, samples: Ints, groups: Sequence[Ints], within: Ints) -> Floats:
-        donors, sizes = np.concatenate(groups), np.array([len(group) for group in groups])
-        step = max(1, _CELLS_AT_ONCE // (len(donors) * len(self.source.names)))
-        sums = [
-            np.add.reduceat(self.source.rows(some, donors), np.cumsum(sizes) - sizes, axis=2)
-            for some in np.split(samples, range(step, len(samples), step))
-        ]
-        others = np.maximum(sizes - membership(samples, groups), 1)
-        return self._joined(np.concatenate(sums, axis=1)) / others
+        group_of = _group_of(groups, self.source.width or self.source.values.shape[2])
+        sums = self._joined(self.source.by_group(samples, group_of, len(groups)))
+        sizes = np.array([len(group) for group in groups], np.float32)
+        return sums / np.maximum(sizes - membership(samples, groups), 1)
 
 
 class FromDonors(Painted):
@@ -76,9 +71,14 @@ class FromDonors(Painted):
         return (rows - totals * usual) / totals.sum(axis=0)
 
 
-def membership(samples: Ints, groups: Sequence[Ints]) -> Ints:
-    """Samples x groups: 1 where the sample is in the group."""
-    members = np.concatenate(groups)
-    group_of = np.full(max(members.max(), samples.max()) + 1, -1)
-    group_of[members] = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
-    return (group_of[samples, None] == np.arange(len(groups))).astype(int)
+def membership(samples: Ints, groups: Sequence[Ints]) -> Bools:
+    """Samples x groups: whether the sample is in the group."""
+    count = 1 + max(int(some.max()) for some in (samples, *groups))
+    return np.asarray(_group_of(groups, count)[samples, None] == np.arange(len(groups)))
+
+
+def _group_of(groups: Sequence[Ints], samples: int) -> Ints:
+    group_of = np.full(samples, -1)
+    for number, group in enumerate(groups):
+        group_of[group] = number
+    return group_of

@@ -10,6 +10,8 @@ from finedeme.data.arrays import Ints
 from finedeme.evidence.groups import Tester, union
 from finedeme.evidence.placement import Space
 
+_PLACINGS = 3
+
 
 class Split(NamedTuple):
     group: int
@@ -64,20 +66,29 @@ class Nesting:
         references: Sequence[Ints],
     ) -> list[int]:
         """Divide a group as its `sampled` members are, placing the rest. Returns the new groups."""
-        members, k = self.groups[group], int(labels.max()) + 1
-        part_of = np.full(members.max() + 1, -1)
-        part_of[sampled] = labels
-        rest = np.setdiff1d(members, sampled)
-        for _ in range(2 if len(rest) else 0):  # the second time, against all the members
-            parts = [np.flatnonzero(part_of == part) for part in range(k)]
-            part_of[rest] = Space(self.tester, parts, references).chances(rest).argmax(axis=1)
-            for unit in self.units:
-                if unit[0] in members:
-                    part_of[unit] = part_of[unit[np.isin(unit, sampled).argmax()]]
-        parts = [np.flatnonzero(part_of == part) for part in range(k)]
-        self.steps.append(Split(group, self.made, parts, references, sampled, drawn))
-        del self.groups[group]
-        return [self._add(part) for part in parts]
+        members, parts = self.groups[group], _parts(sampled, labels)
+        if len(rest := np.setdiff1d(members, sampled)):
+            placed = Space(self.tester, parts, references).chances(rest).argmax(axis=1)
+            labels = np.append(labels, placed)[np.argsort(np.append(sampled, rest))]
+            parts = _parts(members, self._together(members, labels))
+        return self._record(Split(group, self.made, parts, references, sampled, drawn))
+
+    def extend(self, group: int, some: Ints, labels: Ints, references: Sequence[Ints]) -> list[int]:
+        """Divide a large group as `some` of it is, by placing every member, again and again."""
+        members, parts = self.groups[group], _parts(some, labels)
+        for done in range(_PLACINGS):
+            placed = Space(self.tester, parts, references).chances(members).argmax(axis=1)
+            if np.bincount(placed, minlength=len(parts)).min() < 2:  # no part may vanish
+                if done:
+                    break
+                placed[members.searchsorted(some)] = labels
+            parts = _parts(members, self._together(members, placed))
+        return self._record(Split(group, self.made, parts, references, members[:0], None))
+
+    def _record(self, split: Split) -> list[int]:
+        self.steps.append(split)
+        del self.groups[split.group]
+        return [self._add(part) for part in split.parts]
 
     def join(self, groups: Sequence[int]) -> int:
         into = self._add(union(*(self.groups.pop(group) for group in groups)))
@@ -100,7 +111,7 @@ class Nesting:
         for step in self.steps:
             if isinstance(step, Split):
                 present = visitors.pop(step.group)
-                parts = self._parts(step, present, paths.shape[1] - 1, draws)
+                parts = self._drawn(step, present, paths.shape[1] - 1, draws)
                 paths[present] = np.where(
                     paths[present] == step.group, parts + step.first, paths[present]
                 )
@@ -119,13 +130,13 @@ class Nesting:
             chains, draws, samples
         )
 
-    def _parts(self, split: Split, present: Ints, count: int, draws: int) -> Ints:
+    def _drawn(self, split: Split, present: Ints, count: int, draws: int) -> Ints:
         """The part of each of those `present`, in the estimate and in `count` draws."""
         parts = np.zeros((len(present), 1 + count), np.int16)
         sampled = present.searchsorted(split.sampled)
         if len(placed := np.setdiff1d(np.arange(len(present)), sampled)):
             chances = Space(self.tester, split.parts, split.references).chances(present[placed])
-            rng = self.tester.rng(split.sampled)
+            rng = self.tester.rng(split.parts[0])
             parts[placed] = chances.argmax(axis=1)[:, None]
             for row in np.flatnonzero(chances.max(axis=1) < 1):
                 parts[placed[row], 1:] = np.cumsum(chances[row])[:-1].searchsorted(
@@ -137,11 +148,18 @@ class Nesting:
             parts[sampled] = parts[sampled, :1]
         else:
             parts[sampled, 1:] = split.drawn[:, :draws].reshape(count, len(sampled)).T
+        return self._together(present, parts)
+
+    def _together(self, samples: Ints, parts: Ints) -> Ints:
+        """In place: every member of a unit goes where its first does."""
         for unit in self.units:
-            if unit[0] in present:
-                leader = unit[np.isin(unit, split.sampled).argmax()]
-                parts[present.searchsorted(unit)] = parts[present.searchsorted(leader)]
+            if unit[0] in samples:
+                parts[samples.searchsorted(unit)] = parts[samples.searchsorted(unit[0])]
         return parts
+
+
+def _parts(samples: Ints, labels: Ints) -> list[Ints]:
+    return [samples[labels == part] for part in range(labels.max() + 1)]
 
 
 def as_parts(draws: Ints, labels: Ints) -> Ints:

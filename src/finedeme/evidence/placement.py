@@ -11,6 +11,7 @@ from finedeme.evidence.likeness import FromDonors
 from finedeme.evidence.shuffle import whitening
 
 _MOST_MEASURED = 200  # members of a part on which its centre and the noise are measured
+_STRIP = 8192
 
 
 class Space:
@@ -44,7 +45,8 @@ class Space:
         return features
 
     def locate(self, samples: Ints) -> Floats:
-        return self._features(samples).sum(axis=0) @ self.axes
+        strips = np.split(samples, range(_STRIP, len(samples), _STRIP))
+        return np.concatenate([self._features(some).sum(axis=0) @ self.axes for some in strips])
 
     def chances(self, samples: Ints) -> Floats:
         """Samples x parts: the probability of each, for normal scatter about the centres."""
