@@ -11,7 +11,7 @@ from finedeme.clustering.search import best_partition
 from finedeme.data.arrays import Ints
 from finedeme.data.coancestry import Coancestry
 from finedeme.evidence import counts
-from finedeme.evidence.groups import Tester, Verdict
+from finedeme.evidence.groups import LEVEL, Tester, Verdict
 from finedeme.evidence.rejoining import Comparer
 from finedeme.evidence.shuffle import SMALLEST
 
@@ -80,25 +80,33 @@ class Divider:
             if _large(labels) < 2:
                 labels = self._search(matrix, 2)
             if _large(labels) > 1:
-                return p_value, self._reduce(matrix, labels, verdict, others)
+                return p_value, self._reduce(
+                    matrix, labels, verdict, others, len(tested) < len(members)
+                )
             members = np.setdiff1d(members, tested[np.bincount(labels)[labels] < SMALLEST])
         return p_value, None
 
     def _reduce(
-        self, matrix: Coancestry, labels: Ints, verdict: Verdict, others: Sequence[Ints]
+        self,
+        matrix: Coancestry,
+        labels: Ints,
+        verdict: Verdict,
+        others: Sequence[Ints],
+        placed: bool,
     ) -> Problem:
-        """To the parts that this group's c and the tests can vouch for."""
-        sampled, view = verdict.tested, verdict.view
-        strong = view.total.var() > 2 * view.shuffled().var()
+        """To the parts that this group's c and the tests can vouch for.
+
+        No chains run on a group whose members are all to be `placed`, so doubt costs it nothing.
+        """
+        sampled = verdict.tested
         while True:
             kept = np.flatnonzero(np.bincount(labels)[labels] >= SMALLEST)
             sampled, matrix = sampled[kept], counts.among(matrix, kept)
             labels = np.unique(labels[kept], return_inverse=True)[1]
             k = int(labels.max()) + 1
             sides = counts.certain_sides(matrix, labels)
-            # Strong structure raises c. Parts that trade members at it are left for a c of their own.
-            settled = sides.max() + 1 == k or (strong and sides.any())
-            if settled and self._distinct(sampled, sides, others) > sides.max():
+            # Parts that trade members are left together, for a c and chains of their own.
+            if sides.any() and not placed and self._distinct(sampled, sides, others) > sides.max():
                 return Problem(sampled, matrix, self._model(matrix, None), sides, verdict, True)
             fewer = max(2, self._distinct(sampled, labels, others))
             if fewer == k or _large(again := self._search(matrix, fewer)) < 2:
@@ -110,7 +118,8 @@ class Divider:
         parts = [sampled[labels == part] for part in range(labels.max() + 1)]
         if len(parts) == 2:  # their union is the group, which has failed the test
             return 2
-        return len(parts) - len(list(self.comparer.rejoin(parts, others)))
+        # Close calls are left for later: with a part too few, chains cannot agree on which to lose.
+        return len(parts) - sum(p > LEVEL for *_, p in self.comparer.rejoin(parts, others))
 
 
 def _large(labels: Ints) -> int:

@@ -43,6 +43,10 @@ class Beyond(NamedTuple):
         if inside[self.few].sum() < inside.sum():
             return Apart(1.0, by_block)
         chance = _tail(by_block.sum(), _error(by_block), len(by_block))
+        # Along a cline every sample differs from every other, so the rest's own spread counts too.
+        if len(rest := np.delete(self.values.sum(axis=0), self.few)) >= SMALLEST:
+            error = float(rest.std(ddof=1) * np.sqrt(1 / inside.sum() + 1 / len(rest)))
+            chance = max(chance, _tail(by_block.sum(), error, len(rest)))
         return Apart(min(1.0, chance * len(inside) * self.features), by_block)
 
 
@@ -72,7 +76,7 @@ class Host:
     def _leanings(self) -> list[Beyond]:
         """For each other population or donor group, any members who are far more like it."""
         likeness, members = self.tester.likeness, self.members
-        if not (self.others or isinstance(likeness, FromDonors)):
+        if len(members) <= SMALLEST or not (self.others or isinstance(likeness, FromDonors)):
             return []
         features = likeness.towards(members, self.others, members).transpose(2, 0, 1)
         return [
