@@ -65,7 +65,9 @@ def test_linked_loci_in_random_order(seed, tmp_path):
 @pytest.mark.parametrize("donors", [False, True])
 def test_one_chromosome(count, donors):
     made = simulate_genomes(count, 16, 1, 5000, megabases=200, drift=0.9)
-    options = {"donors": {name: made.labels[name] + name[-1] for name in made.names[::2]}}
+    options = {
+        "donors": {name: f"{made.labels[name]}.{i % 2}" for i, name in enumerate(made.names[::2])}
+    }
     found = finedeme.run(
         made.chromosomes, seed=1, threads=1, quiet=True, **options if donors else {}
     )
