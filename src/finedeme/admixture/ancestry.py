@@ -11,7 +11,7 @@ from finedeme.admixture.profiles.alleles import allele_residuals, interclass_het
 from finedeme.admixture.profiles.residuals import Residuals, Scatter
 from finedeme.admixture.sources import ALIKE, FEWEST_DONORS, Sources, usable_donors
 from finedeme.data.ancestry import Ancestry, Estimates
-from finedeme.data.arrays import Bools, Ints
+from finedeme.data.arrays import Bools, Floats, Ints
 from finedeme.data.coancestry import CopyingModel
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
@@ -77,6 +77,12 @@ def find_ancestry(
             why = "lack calls or phase, so their proportions are from single alleles"
             notes += (f"Some targets {why}, and their tracts are rough: {listed(poor)}.",)
     proportions, of_groups = _proportions(methods, group_of, len(sources.names))
+    if inferred:
+        called_shares = np.where(painted[:, None], inferred.shares, proportions.value)
+        proportions = _toward(called_shares, proportions, inferred.recovered)
+        each = (called_shares[called & (group_of == group)] for group in range(len(groups)))
+        means = np.array([shares.sum(axis=0) / max(len(shares), 1) for shares in each])
+        of_groups = _toward(means, of_groups, inferred.recovered)
 
     heterozygosity = None
     if len(sources.names) == 2:
@@ -114,6 +120,16 @@ def _groups(names: Sequence[str], labels: Mapping[str, str]) -> tuple[tuple[str,
     return tuple(numbers), np.array(group_of)
 
 
+def _toward(called: Floats, mixtures: Estimates, recovered: Floats) -> Estimates:
+    """Move the mixtures toward the posterior's shares, as far as it recovers the donors' sources.
+
+    The posterior is the more precise, but is drawn toward even shares of sources that are alike.
+    """
+    value = np.maximum(mixtures.value + (called - mixtures.value) @ recovered, 0)
+    value /= value.sum(axis=1, keepdims=True)
+    return Estimates(value, np.minimum(mixtures.low, value), np.maximum(mixtures.high, value))
+
+
 def _well_typed(alleles: Residuals) -> Bools:
     """The targets whose tracts show as clearly as the donors' do, in every block."""
     usual = np.median(alleles.donor_weights, axis=1, keepdims=True)
@@ -136,7 +152,7 @@ def _proportions(
             shares[target], margins[target] = fits.fit_mixture(residuals.of_target(target), scatter)
         for group in np.unique(group_of[chosen]):
             members = np.flatnonzero(chosen & (group_of == group))
-            mixture = fits.fit_mixture(residuals.of_group(members), scatter)
+            mixture = fits.fit_mixture(residuals.of_group(members), scatter, len(members))
             weight = len(members) / sizes[group]
             pooled[group] += weight * mixture.shares
             squares[group] += (weight * mixture.margins) ** 2

@@ -14,7 +14,7 @@ from finedeme.data.arrays import Array, Floats, Ints
 
 SEGMENT_MORGANS = 0.01
 """A tract after 100 generations: the shortest that are worth calling."""
-MOST_SEGMENTS = 1 << 15
+MOST_SEGMENTS = 1 << 14
 _MOST_STEPS = 30
 
 

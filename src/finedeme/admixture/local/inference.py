@@ -52,6 +52,8 @@ class _Fitted(NamedTuple):
 
     parameters: Floats
     products: Floats
+    shares: Floats
+    """Sources: the posterior mean over the sites."""
     unlike: Floats
     """Blocks x 2: the diploid sites whose two ancestries differ, and all of them."""
     calls: list[Calls]
@@ -61,6 +63,10 @@ class Inferred(NamedTuple):
     local: LocalAncestry
     copying_model: CopyingModel
     residuals: Residuals
+    shares: Floats
+    """Targets x sources: the posterior mean over the sites."""
+    recovered: Floats
+    """Sources x sources: the mean profile of each one's donors."""
     heterozygosity: Estimates
     products: Floats
     """Blocks x lags x targets, for dating."""
@@ -136,6 +142,8 @@ def infer(plan: Plan, sources: Sources, probabilities: bool, runtime: Runtime) -
         local=LocalAncestry(chromosomes, join_tracts(tracts), parameters[SWITCH], assumed),
         copying_model=CopyingModel("linked", likelihoods.model.ne, likelihoods.model.mu),
         residuals=Residuals.of(shares, donors, own, sizes),
+        shares=by_sample([fit.shares for fit in fits], targets).T,
+        recovered=_means(np.average(donors, axis=0, weights=sizes).T, own).T,
         heterozygosity=_heterozygosity(
             *by_sample([f.unlike for f in fits], targets).swapaxes(0, 1)
         ),
@@ -178,13 +186,16 @@ def _fit(item: tuple[_Task, bool]) -> _Fitted:
     parameters = chains.fit()
     products = dating.sum_products(genome.grids, list(chains.one_sided(parameters)))
     unlike, calls = np.zeros((jackknife.BLOCKS, 2, len(pairs.samples))), []
+    sums = np.zeros((jackknife.BLOCKS, 2, chains.count, BATCH))
     for number, posterior in enumerate(() if pairs.donors else chains.posteriors(parameters)):
         ploidy = genome.ploidy[number]
         calls.append(Calls.of(posterior.ancestries, pairs, ploidy, probabilities))
         both = np.stack(np.broadcast_arrays(posterior.unlike[:, used], np.float32(1)), axis=1)
         diploid = ploidy[pairs.samples] > 1
         _add_blocks(unlike, both * diploid, genome.bins[number], genome.blocks[number])
-    return _Fitted(parameters[:, used], products[..., used], unlike, calls)
+        _add_blocks(sums, posterior.ancestries, genome.bins[number], genome.blocks[number])
+    shares = sums.sum(axis=(0, 1)) / (2 * sum(bins.starts[-1] for bins in genome.bins))
+    return _Fitted(parameters[:, used], products[..., used], shares[:, used], unlike, calls)
 
 
 def _profiles(item: tuple[_Task, float, float]) -> Floats:

@@ -24,10 +24,11 @@ from finedeme.painting.linked.genome import Stretch
 from finedeme.painting.linked.plan import Plan
 from finedeme.painting.linked.vectors import BATCH, batch_rows
 
-POOL = 512
-"""Haplotypes, in equal numbers from each source. The pool stands for common haplotypes only."""
-FITTED_WINDOWS = 2000
-_PROBE, _LONGEST_STEP, _ROUNDS = 0.3, 3.0, 3
+POOL_WORK, LEAST_POOL = 768, 128
+"""The pool's haplotypes x sources, since it is copied under each, and its least size. It stands
+for common haplotypes only, and takes as many from every source."""
+FITTED_WINDOWS = 1500
+_PROBE, _LONGEST_STEP, _ROUNDS = 0.3, 3.0, 2
 
 
 class Pairs(NamedTuple):
@@ -79,7 +80,7 @@ class _Panel:
             self.alleles[:, gappy & ~donates] = kept
         count = len(sources.names)
         each = [np.flatnonzero(sources.of_sample[owners] == source) for source in range(count)]
-        pool = [own[evenly(len(own), POOL // count)] for own in each]
+        pool = [own[evenly(len(own), max(POOL_WORK // count, LEAST_POOL) // count)] for own in each]
         columns = np.concatenate([*each, *pool])
         self.owners, self.edges = owners[columns], np.cumsum([0, *map(len, each)])
         donors, places = self.alleles.take(columns, axis=1), places_of(stretch.morgans)

@@ -81,7 +81,9 @@ class Chains:
             mirrored = _aligned(likelihoods.reshape(len(gaps), -1)[::-1])
             sides = []
             for steps, seen in ((gaps, likelihoods), (np.append(gaps[0], gaps[:0:-1]), mirrored)):
-                states = self._forward(steps, seen, parameters).states.reshape(-1, count, count, BATCH)
+                states = self._forward(steps, seen, parameters).states.reshape(
+                    -1, count, count, BATCH
+                )
                 states = states[1 : len(gaps) + 1]
                 sides.append((np.einsum("nabl->nal", states) + np.einsum("nabl->nbl", states)) / 2)
             yield sides[0], sides[1][::-1]

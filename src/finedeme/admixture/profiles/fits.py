@@ -7,7 +7,6 @@ from scipy.special import fdtrc, ndtr
 
 from finedeme.admixture import jackknife
 from finedeme.admixture.profiles.residuals import Profile, Scatter
-from finedeme.analysis.simplex import closest_to_zero
 from finedeme.data.arrays import Floats
 
 
@@ -24,22 +23,29 @@ class Membership(NamedTuple):
     """The Bayes factor for a stranger, who lies up to halfway to the nearest other source."""
 
 
-def fit_mixture(profile: Profile, scatter: Scatter) -> Mixture:
+def fit_mixture(profile: Profile, scatter: Scatter, members: int = 1) -> Mixture:
     """The shares at which the residuals cancel, or come closest to it.
 
     The intervals ignore the bounds at 0, so an absent source's interval says how much could hide.
     """
     count, blocks = len(profile.residuals), len(profile.errors)
     contrasts = slice(count - 1)
-    root = np.linalg.cholesky(scatter.sampling.mean(axis=0)[contrasts, contrasts])
     gaps = profile.residuals[:, contrasts].T
-    shares = closest_to_zero(np.linalg.solve(root, gaps))
-    errors = (shares @ profile.errors)[:, contrasts].T
     try:
-        moved = np.linalg.solve(gaps[:, :-1] - gaps[:, -1:], errors)
+        inverse = np.linalg.inv(gaps[:, :-1] - gaps[:, -1:])
     except np.linalg.LinAlgError:  # its calls cannot tell two of the sources apart
-        return Mixture(shares, np.full(count, np.inf))
-    variances = np.square([*moved, moved.sum(axis=0)]).sum(axis=1)
+        return Mixture(np.full(count, 1 / count), np.full(count, np.inf))
+    shares = -inverse @ gaps[:, -1]
+    shares = np.append(shares, 1 - shares.sum())
+    if shares.min() < 0:
+        from finedeme.analysis.simplex import closest_to_zero  # slow to load
+
+        root = np.linalg.cholesky(scatter.sampling.mean(axis=0)[contrasts, contrasts])
+        shares = closest_to_zero(np.linalg.solve(root, gaps))
+    errors, between = shares @ profile.errors, scatter.mixed(shares, members)[1]
+    covariance = (errors.T @ errors + between)[contrasts, contrasts]
+    moves = np.vstack([inverse, inverse.sum(axis=0)])
+    variances = np.maximum(np.sum(moves @ covariance * moves, axis=1), 0)
     return Mixture(shares, jackknife.margin(variances, blocks))
 
 
@@ -56,7 +62,7 @@ def mixture_p_value(profile: Profile, scatter: Scatter) -> float:
 def log_likelihoods(profile: Profile, scatter: Scatter) -> Floats:
     """Of the profile as that of a member of each source; -inf where they share no site."""
     errors = profile.errors.transpose(1, 0, 2)
-    covariances = _covariance(errors, *scatter)
+    covariances = _covariance(errors, *scatter.of_source())
     known = errors.any(axis=(1, 2)) | profile.residuals.any(axis=1)
     covariances[~known] = scatter.sampling[~known]
     solved = np.linalg.solve(covariances, profile.residuals[..., None])[..., 0]
@@ -68,7 +74,7 @@ def membership(profile: Profile, scatter: Scatter, source: int) -> Membership:
     """To resemble the source more than its members do, as a relative of one does, is no fault."""
     residual, errors = profile.residuals[source], profile.errors[:, source]
     count, columns = profile.residuals.shape
-    parts = scatter.sampling[source], scatter.between[source]
+    parts = scatter.mixed(np.eye(count)[source])
     own = np.zeros(columns)
     own[: count - 1] = (np.arange(count - 1) == source) - 1 / count
     if count == 1:

@@ -4,65 +4,63 @@ import numpy as np
 
 from finedeme.admixture.sources import FEWEST_DONORS
 from finedeme.data.arrays import Array
-from finedeme.execution.jit import kernel
+from finedeme.execution.jit import compiled, kernel
 
 FEWEST_COPIES = 4
 """Of each source at a locus, for unbiased fourth powers of its frequencies."""
+_SLOTS = 256
+
+inline = compiled(inline="always")
 
 
-@kernel
-def _count(calls: Array, sources: Array, counts: Array, carriers: Array, held: Array) -> None:
-    """One locus: each source's alleles, each allele's carriers, and each sample's called copies."""
-    counts[:] = 0
-    carriers[:] = 0
-    for sample in range(calls.shape[0]):
-        held[sample] = 0
-        for copy in range(calls.shape[1]):
-            allele = calls[sample, copy]
-            if allele >= 0:
-                held[sample] += 1
-                fresh = True
-                for earlier in range(copy):
-                    fresh &= calls[sample, earlier] != allele
-                carriers[allele] += fresh
-                if sources[sample] >= 0:
-                    counts[sources[sample], allele] += 1
-
-
-@kernel
-def _profiles(
-    calls: Array,
-    sources: Array,
-    counts: Array,
-    totals: Array,
-    weights: Array,
-    held: Array,
-    out: Array,
+@inline
+def _first_of_its_kind(
+    calls: Array, locus: int, sources: Array, firsts: Array, kinds: Array
 ) -> None:
-    """One locus: samples x columns. A source whose total is 0 takes no part."""
-    count, present = len(totals), np.count_nonzero(totals)
-    for sample in range(calls.shape[0]):
-        for source in range(count):
-            out[sample, source] = 0
-        plain = weighted = 0.0
-        for copy in range(calls.shape[1]):
-            allele = calls[sample, copy]
-            if allele < 0:
-                continue
-            for source in range(count):
-                if totals[source]:
-                    like, among = counts[source, allele], totals[source]
-                    if source == sources[sample]:
-                        among -= held[sample]
-                        for other in range(calls.shape[1]):
-                            like -= calls[sample, other] == allele
-                    frequency = like / (among * held[sample])
-                    out[sample, source] += weights[allele] * frequency
-                    weighted += weights[allele] * frequency
-                    plain += frequency
-        for source in range(count - 1):
-            out[sample, source] -= weighted / present * (totals[source] > 0)
-        out[sample, count - 1] = plain / present
+    """For each sample, an earlier one of its source with the same call, or else itself.
+
+    `firsts` is a hash table in which a clash only means that some work is done twice.
+    """
+    firsts[:] = -1
+    for sample in range(calls.shape[1]):
+        key = np.uint64(sources[sample] + 1)
+        for copy in range(calls.shape[2]):
+            key = key * np.uint64(5) + np.uint64(calls[locus, sample, copy] + 2)
+        key %= np.uint64(_SLOTS)
+        first = firsts[key]
+        same = first >= 0 and sources[first] == sources[sample]
+        for copy in range(calls.shape[2]):
+            same &= calls[locus, first, copy] == calls[locus, sample, copy]
+        kinds[sample] = firsts[key] = first if same else sample
+
+
+@inline
+def _profile(
+    call: Array, own: int, counts: Array, totals: Array, weights: Array, out: Array
+) -> None:
+    """Of one call, by a sample of source `own`. A source whose total is 0 takes no part."""
+    held = present = 0
+    for allele in call:
+        held += allele >= 0
+    plain = weighted = 0.0
+    for source in range(len(totals)):
+        out[source] = 0
+        if not totals[source]:
+            continue
+        present += 1
+        for allele in call:
+            if allele >= 0:
+                like, among = counts[source, allele], totals[source]
+                if source == own:
+                    among -= held
+                    for other in call:
+                        like -= other == allele
+                out[source] += weights[allele] * like / (among * held)
+                plain += like / (among * held)
+        weighted += out[source]
+    for source in range(len(totals) - 1):
+        out[source] -= weighted / present * (totals[source] > 0)
+    out[-1] = plain / present
 
 
 @kernel
@@ -81,47 +79,65 @@ def add_residuals(
     donors and targets of one population have the same expected profile. The last column is the
     allele's plain frequency, averaged over the sources.
     """
-    samples, count, most = calls.shape[1], targets.shape[1], max(calls.max() + 1, 1)
-    counts, carriers, held = np.zeros((count, most)), np.zeros(most), np.zeros(samples)
-    typed, totals, weights = np.zeros(count), np.zeros(count), np.zeros(most)
-    profiles, means = np.zeros((samples, count)), np.zeros((count, count))
-    for locus in range(len(calls)):
-        _count(calls[locus], sources, counts, carriers, held)
-        typed[:] = 0
-        called = 0
+    (loci, samples, copies), count = calls.shape, targets.shape[1]
+    most = max(calls.max() + 1, 1)
+    # Targets, whose source is -1, are counted in a last row.
+    counts, carriers, weights = np.zeros((count + 1, most)), np.zeros(most), np.zeros(most)
+    typed, totals = np.zeros(count + 1), np.zeros(count)
+    profiles, means = np.zeros((samples, count)), np.zeros((count + 1, count))
+    firsts, kinds = np.zeros(_SLOTS, np.int32), np.zeros(samples, np.int32)
+    alike, distinct = np.zeros(samples, np.int32), np.zeros(samples, np.int32)
+    for locus in range(loci):
+        _first_of_its_kind(calls, locus, sources, firsts, kinds)
+        found = 0
         for sample in range(samples):
-            called += held[sample] > 0
-            if held[sample] and sources[sample] >= 0:
-                typed[sources[sample]] += 1
+            alike[sample] = 0
+            alike[kinds[sample]] += 1
+            distinct[found] = sample
+            found += kinds[sample] == sample
+
+        counts[:], carriers[:], typed[:], means[:] = 0, 0, 0, 0
+        for number in range(found):
+            sample, held = distinct[number], 0
+            for copy in range(copies):
+                allele = calls[locus, sample, copy]
+                if allele >= 0:
+                    held, fresh = held + 1, True
+                    for earlier in range(copy):
+                        fresh &= calls[locus, sample, earlier] != allele
+                    counts[sources[sample], allele] += alike[sample]
+                    carriers[allele] += alike[sample] * fresh
+            alike[sample] *= held > 0
+            typed[sources[sample]] += alike[sample]
         for source in range(count):
             totals[source] = counts[source].sum() if typed[source] >= FEWEST_DONORS else 0
-        if not np.count_nonzero(totals):
+        if not totals.sum():
             continue
         for allele in range(most):
-            weights[allele] = called / max(carriers[allele], 1)
-        _profiles(calls[locus], sources, counts, totals, weights, held, profiles)
-
-        means[:] = 0
-        for sample in range(samples):
-            source = sources[sample]
-            if source >= 0 and held[sample]:
+            weights[allele] = typed.sum() / max(carriers[allele], 1)
+        for number in range(found):
+            sample = distinct[number]
+            if alike[sample]:
+                own = sources[sample]
+                _profile(calls[locus, sample], own, counts, totals, weights, profiles[sample])
                 for column in range(count):
-                    means[source, column] += profiles[sample, column] / typed[source]
+                    means[own, column] += profiles[sample, column] * alike[sample] / typed[own]
+
         donor = target = 0
         for sample in range(samples):
-            source = sources[sample]
-            if source >= 0:
-                if held[sample] and totals[source]:
+            own, kind = sources[sample], kinds[sample]
+            if own >= 0:
+                if alike[kind] and totals[own]:
                     donor_weights[donor] += 1
                     for column in range(count):
-                        donors[donor, column] += profiles[sample, column] - means[source, column]
+                        donors[donor, column] += profiles[kind, column] - means[own, column]
                 donor += 1
                 continue
-            for source in range(count if held[sample] else 0):
+            for source in range(count if alike[kind] else 0):
                 if totals[source]:
                     target_weights[target, source] += 1
                     for column in range(count):
-                        gap = profiles[sample, column] - means[source, column]
+                        gap = profiles[kind, column] - means[source, column]
                         targets[target, source, column] += gap
             target += 1
 
@@ -135,11 +151,15 @@ def add_heterozygosity(calls: Array, sources: Array, sums: Array) -> None:
     """
     loci, samples, copies = calls.shape
     most = max(calls.max() + 1, 1)
-    counts, carriers, held = np.zeros((2, most)), np.zeros(most), np.zeros(samples)
+    counts = np.zeros((2, most))
     a, b, weights, expected = np.ones(5), np.ones(5), np.zeros(most), np.zeros(3)
     for locus in range(loci):
         row = calls[locus]
-        _count(row, sources, counts, carriers, held)
+        counts[:] = 0
+        for sample in range(samples):
+            for copy in range(copies if sources[sample] >= 0 else 0):
+                if row[sample, copy] >= 0:
+                    counts[sources[sample], row[sample, copy]] += 1
         first, second = counts[0].sum(), counts[1].sum()
         if min(first, second) < FEWEST_COPIES:
             continue

@@ -70,6 +70,7 @@ class Scatter(NamedTuple):
     """What the blocks account for."""
     between: Floats
     """The rest: how the members of a source really differ."""
+    sizes: Ints
 
     @classmethod
     def of(cls, residuals: Residuals) -> "Scatter":
@@ -88,8 +89,14 @@ class Scatter(NamedTuple):
             white = np.linalg.solve(root, (means[own] - means[own].mean(axis=0)).T)
             spread, axes = np.linalg.eigh(white @ white.T / (size - 1))
             axes = root @ axes
-            between.append((axes * np.maximum(spread - 1, 0)) @ axes.T * (1 + 1 / size))
-        return cls(np.array(sampling), np.array(between))
+            between.append((axes * np.maximum(spread - 1, 0)) @ axes.T)
+        return cls(np.array(sampling), np.array(between), np.bincount(residuals.sources))
 
-    def mixed(self, weights: Floats) -> tuple[Floats, Floats]:
-        return np.tensordot(weights, self.sampling, 1), np.tensordot(weights**2, self.between, 1)
+    def of_source(self, members: int = 1) -> tuple[Floats, Floats]:
+        """Both parts, for the mean of some new members less the donors' mean."""
+        return self.sampling, self.between * (1 / members + 1 / self.sizes)[:, None, None]
+
+    def mixed(self, shares: Floats, members: int = 1) -> tuple[Floats, Floats]:
+        """The same for a mixture."""
+        sampling, between = self.of_source(members)
+        return np.tensordot(shares, sampling, 1), np.tensordot(shares**2, between, 1)
