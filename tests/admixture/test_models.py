@@ -121,11 +121,11 @@ def test_the_chains_rates_are_fitted_and_dated_from_clear_tracts():
     assert parameters.mean(axis=1) == pytest.approx([15, 40, 0.7, 0.3], 0.1)
 
     grids = [dating.Grid(bins, jackknife.blocks_of(np.arange(count), count))]
-    sums = dating.sum_products(grids, list(chains.one_sided(parameters))).mean(axis=2)
+    sums = dating.sum_products(grids, list(chains.one_sided(parameters)))
     rest = dating.count_pairs(grids), grids[0].lengths
-    date = dating.fit_date("g", sums, 0 * sums, *rest)
+    date = dating.fit_date("g", dating.Products.of(sums, [0 * sums], [1]), *rest)
     assert date.low < 15 < date.high < 1.25 * date.low
-    assert dating.fit_date("g", sums, sums, *rest).generations is None
+    assert dating.fit_date("g", dating.Products.of(sums, [sums], [1]), *rest).generations is None
 
 
 def test_calibration_undoes_a_power_and_a_bias():

@@ -6,6 +6,7 @@ to exp(-g d) after g generations. It sums over both haplotypes, so errors of pha
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtr
@@ -20,7 +21,7 @@ STEP = 1e-3
 LAGS = np.unique(np.geomspace(5, 500, 30).round()).astype(np.int64)
 """In steps, from 0.5 cM: closer places share haplotypes without any admixture."""
 GENERATIONS = np.geomspace(1, 400, 1200)
-_ROUNDS = 4
+_ROUNDS = 6
 
 
 class Grid:
@@ -68,33 +69,61 @@ def sum_products(grids: Sequence[Grid], sides: Sequence[tuple[Floats, Floats]]) 
     return sums
 
 
-def fit_date(group: str, sums: Floats, background: Floats, counts: Floats, lengths: Floats) -> Date:
-    """All but the chromosomes' `lengths` are blocks x lags. `background` is the donors' sums."""
+class Products(NamedTuple):
+    """Blocks x lags, for the mean of a group and for that of its sources' donors."""
+
+    group: Floats
+    donors: Floats
+    spread: Floats
+    """Lags x lags: the covariance that differences between samples give to the two's difference."""
+
+    @classmethod
+    def of(cls, group: Floats, sources: Sequence[Floats], shares: Floats) -> "Products":
+        """From blocks x lags x samples. A group of one is taken to vary as the donors do."""
+        size = group.shape[2]
+        spread = np.cov(group.sum(axis=0)) / size if size > 1 else np.zeros((len(LAGS),) * 2)
+        donors = np.zeros(group.shape[:2])
+        for each, share in zip(sources, shares, strict=True):
+            donors += share * each.mean(axis=2)
+            spread += share**2 * np.cov(each.sum(axis=0)) * (1 / each.shape[2] + (size == 1))
+        return cls(group.mean(axis=2), donors, spread)
+
+
+def fit_date(group: str, products: Products, counts: Floats, lengths: Floats) -> Date:
+    """`counts` are from `count_pairs`, and `lengths` are the chromosomes'."""
+    sums, background, spread = products
     seen, blocks = counts.sum(axis=0) > counts.max(axis=0), counts.any(axis=1)
     sums, background, counts = (each[blocks][:, seen] for each in (sums, background, counts))
     distances, count = STEP * LAGS[seen], len(counts)
     if seen.sum() < 3:
         return Date(group, None, None, None, np.nan, *np.zeros((3, 0)))
-    curve = sums.sum(axis=0) / counts.sum(axis=0)
-    curves = np.vstack([curve, (sums.sum(axis=0) - sums) / (counts.sum(axis=0) - counts)])
+    curves, donors = (
+        np.vstack([each.sum(axis=0), each.sum(axis=0) - each])
+        / np.vstack([counts.sum(axis=0), counts.sum(axis=0) - counts])
+        for each in (sums, background)
+    )
 
     # Taking out a sample's own mean takes that mean's variance off every covariance.
     spans, repeats = np.unique(lengths, return_counts=True)
     tracts = GENERATIONS[:, None] * spans
     lost = 2 * (tracts + np.expm1(-tracts)) @ repeats / (GENERATIONS * lengths.sum()) ** 2
     shapes = np.exp(-GENERATIONS[:, None] * distances) - lost[:, None]
-    best = np.full(1, len(GENERATIONS) // 2)
+    best = np.full(count + 1, len(GENERATIONS) // 2)
     for _ in range(_ROUNDS):  # longer distances than a quarter of a tract add mostly noise
         weights = np.exp(-4 * GENERATIONS[best[0]] * distances) * np.gradient(distances)
         norms = shapes**2 @ weights
-        heights = (shapes * weights) @ curves.T / norms[:, None]
+        # The donors' own covariance lasts as far as a tract does.
+        own = donors * np.exp(-GENERATIONS[best, None] * distances)
+        heights = (shapes * weights) @ (curves - own).T / norms[:, None]
         best = np.argmax(np.maximum(heights, 0) ** 2 * norms[:, None], axis=0)
 
     shape = shapes[best[0]]
     excess, errors = jackknife.ratio(sums - background, counts)
-    error = np.linalg.norm(errors @ (shape * weights))
+    each = shape * weights / counts.sum(axis=0)
+    between = max(each @ spread[np.ix_(seen, seen)] @ each, 0)
+    error = np.sqrt(np.square(errors @ (shape * weights)).sum() + between)
     p_value = float(stdtr(count - 1, -(excess @ (shape * weights)) / error)) if error else 1.0
-    plotted = 100 * distances, curve, heights[best[0], 0] * shape
+    plotted = 100 * distances, curves[0], heights[best[0], 0] * shape + own[0]
     if p_value >= SIGNIFICANT or heights[best[0], 0] <= 0:
         return Date(group, None, None, None, p_value, *plotted)
     logs = np.log(GENERATIONS[best])

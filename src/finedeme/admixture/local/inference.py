@@ -51,7 +51,6 @@ class _Fitted(NamedTuple):
     """The last axis of each array is the pairs."""
 
     parameters: Floats
-    products: Floats
     shares: Floats
     """Sources: the posterior mean over the sites."""
     unlike: Floats
@@ -70,18 +69,20 @@ class Inferred(NamedTuple):
     heterozygosity: Estimates
     products: Floats
     """Blocks x lags x targets, for dating."""
-    background: Floats
-    """The same for each source's mean donor."""
+    background: list[Floats]
+    """The same for each source's donors."""
     grids: list[dating.Grid]
 
     def dates(self, groups: Sequence[str], group_of: Ints, shares: Floats) -> tuple[Date, ...]:
         """`shares` is groups x sources."""
         counts = dating.count_pairs(self.grids)
         lengths = np.concatenate([grid.lengths for grid in self.grids])
-        means = _means(self.products, group_of)
+        each = (
+            dating.Products.of(self.products[..., group_of == n], self.background, shares[n])
+            for n in range(len(groups))
+        )
         return tuple(
-            dating.fit_date(name, means[..., n], self.background @ shares[n], counts, lengths)
-            for n, name in enumerate(groups)
+            dating.fit_date(*pair, counts, lengths) for pair in zip(groups, each, strict=True)
         )
 
 
@@ -111,20 +112,21 @@ def infer(plan: Plan, sources: Sources, probabilities: bool, runtime: Runtime) -
     grids = [dating.Grid(*pair) for pair in zip(bins, blocks, strict=True)]
     genome = _Genome(bins, blocks, grids, ploidy, calibration)
 
-    def tasks() -> Iterator[_Task]:
-        for number, pairs in enumerate(batches):
+    def tasks(first: int = 0) -> Iterator[_Task]:
+        for number, pairs in enumerate(batches[first:], first):
             logs = [runtime.share("logs", each) for each in likelihoods.of_batch(number)]
             yield _Task(genome, pairs, logs)
 
     def by_sample(parts: Sequence[Floats], samples: Ints) -> Floats:
-        """The mean over each sample's pairs."""
-        owners = np.concatenate([pairs.samples for pairs in batches])
+        """The mean over each sample's pairs, from the values of the last batches."""
+        owners = np.concatenate([pairs.samples for pairs in batches[-len(parts) :]])
         return _means(np.concatenate(parts, axis=-1), owners)[..., samples]
 
-    fits = list(runtime.map(_fit, ((task, probabilities) for task in tasks())))
+    fits = list(runtime.map(_fit, ((task, probabilities) for task in tasks(len(of_donors)))))
     parameters = by_sample([fit.parameters for fit in fits], targets)
     rate, switch = np.median(parameters[[RATE, SWITCH]], axis=1).tolist()
-    profiles = list(runtime.map(_profiles, ((task, rate, switch) for task in tasks())))
+    compared = runtime.map(_compare, ((task, rate, switch) for task in tasks()))
+    profiles, products = zip(*compared, strict=True)
     sizes = np.bincount(
         np.concatenate(blocks), np.concatenate([b.sites for b in bins]), jackknife.BLOCKS
     )
@@ -133,11 +135,11 @@ def infer(plan: Plan, sources: Sources, probabilities: bool, runtime: Runtime) -
 
     painted: list[tuple[ChromosomeAncestry, Tracts]] = []
     for number, stretch in enumerate(stretches):
-        calls = [fit.calls[number] for fit in fits if fit.calls]
+        calls = [fit.calls[number] for fit in fits]
         painted += by_chromosome(stretch, bins[number], calls, targets, len(painted))
     chromosomes, tracts = zip(*painted, strict=True)
     assumed = "assumed_cm_per_mb" in plan.details
-    products, own = [fit.products for fit in fits], sources.of_sample[tested]
+    own = sources.of_sample[tested]
     return Inferred(
         local=LocalAncestry(chromosomes, join_tracts(tracts), parameters[SWITCH], assumed),
         copying_model=CopyingModel("linked", likelihoods.model.ne, likelihoods.model.mu),
@@ -148,7 +150,7 @@ def infer(plan: Plan, sources: Sources, probabilities: bool, runtime: Runtime) -
             *by_sample([f.unlike for f in fits], targets).swapaxes(0, 1)
         ),
         products=by_sample(products, targets),
-        background=_means(by_sample(products, tested), own),
+        background=[by_sample(products, tested[own == k]) for k in range(len(sources.names))],
         grids=grids,
     )
 
@@ -184,10 +186,9 @@ def _fit(item: tuple[_Task, bool]) -> _Fitted:
     genome, pairs, chains = task.genome, task.pairs, task.chains()
     used = slice(len(pairs.samples))
     parameters = chains.fit()
-    products = dating.sum_products(genome.grids, list(chains.one_sided(parameters)))
     unlike, calls = np.zeros((jackknife.BLOCKS, 2, len(pairs.samples))), []
     sums = np.zeros((jackknife.BLOCKS, 2, chains.count, BATCH))
-    for number, posterior in enumerate(() if pairs.donors else chains.posteriors(parameters)):
+    for number, posterior in enumerate(chains.posteriors(parameters)):
         ploidy = genome.ploidy[number]
         calls.append(Calls.of(posterior.ancestries, pairs, ploidy, probabilities))
         both = np.stack(np.broadcast_arrays(posterior.unlike[:, used], np.float32(1)), axis=1)
@@ -195,20 +196,22 @@ def _fit(item: tuple[_Task, bool]) -> _Fitted:
         _add_blocks(unlike, both * diploid, genome.bins[number], genome.blocks[number])
         _add_blocks(sums, posterior.ancestries, genome.bins[number], genome.blocks[number])
     shares = sums.sum(axis=(0, 1)) / (2 * sum(bins.starts[-1] for bins in genome.bins))
-    return _Fitted(parameters[:, used], products[..., used], shares[:, used], unlike, calls)
+    return _Fitted(parameters[:, used], shares[:, used], unlike, calls)
 
 
-def _profiles(item: tuple[_Task, float, float]) -> Floats:
-    """Blocks x sources x pairs: the sites of each ancestry, under one prior for everyone.
+def _compare(item: tuple[_Task, float, float]) -> tuple[Floats, Floats]:
+    """Each block's sites of each ancestry, and its sums for dating, under one prior for everyone.
 
     A sample's own fitted shares would feed back into its calls, and hide their errors.
     """
     task, rate, switch = item
     genome, chains = task.genome, task.chains()
     sums = np.zeros((jackknife.BLOCKS, 2, chains.count, BATCH))
-    for number, posterior in enumerate(chains.posteriors(chains.even(rate, switch))):
+    even, used = chains.even(rate, switch), slice(len(task.pairs.samples))
+    for number, posterior in enumerate(chains.posteriors(even)):
         _add_blocks(sums, posterior.ancestries, genome.bins[number], genome.blocks[number])
-    return sums.mean(axis=1)[..., : len(task.pairs.samples)]
+    products = dating.sum_products(genome.grids, list(chains.one_sided(even)))
+    return sums.mean(axis=1)[..., used], products[..., used]
 
 
 def _heterozygosity(unlike: Floats, sites: Floats) -> Estimates:
