@@ -47,7 +47,7 @@ def linked_sets(scores: Floats, loci: Ints, most: int) -> Ints:
     # The strongest links first, and none that overfills a block: chance links would chain all loci.
     sets, edges = DisjointSet(range(count)), links.tocoo()
     for edge in np.argsort(edges.data, kind="stable"):
-        a, b = int(edges.row[edge]), int(edges.col[edge])
-        if sets.subset_size(a) + sets.subset_size(b) <= most:
-            sets.merge(a, b)
+        ends = int(edges.row[edge]), int(edges.col[edge])
+        if sum(map(sets.subset_size, ends)) <= most:
+            sets.merge(*ends)
     return np.array([sets[locus] for locus in range(count)])[loci]

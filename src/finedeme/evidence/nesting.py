@@ -107,7 +107,7 @@ class Nesting:
     def compose(self, samples: int, chains: int, draws: int) -> tuple[Ints, Ints]:
         """Every sample's group in the estimate, and in each draw (chains x draws x samples)."""
         paths = np.zeros((samples, 1 + chains * draws), np.int16)  # the estimate comes first
-        visitors = {0: np.arange(samples)}  # those who may be in each group, in any draw
+        visitors: dict[int, Ints] = {0: np.arange(samples)}  # who may be in each, in any draw
         for step in self.steps:
             if isinstance(step, Split):
                 present = visitors.pop(step.group)
