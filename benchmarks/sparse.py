@@ -1,7 +1,7 @@
 """Sparse painting beside PBWTpaint and the exact painter.
 
     PEERS=FOLDER python -m benchmarks.sparse [--samples 5000 20000] [--sites 12000] [--seed 1]
-    python -m benchmarks.sparse --populations --samples 5000 [--drift 0.05]
+    python -m benchmarks.sparse --populations --samples 5000 [--drift 0.12]
 
 Times are of the whole `paint` command on one thread, in CPU seconds. PBWTpaint reads one phase
 file, and writes sparse matrices above 10,000 samples, as we do. A distance is the total variation
@@ -110,7 +110,7 @@ def main() -> None:
     parser.add_argument("--samples", type=int, nargs="+", default=[5000, 20_000])
     parser.add_argument("--sites", type=int, default=12_000)
     parser.add_argument("--populations", action="store_true")
-    parser.add_argument("--drift", type=float, default=0.05)
+    parser.add_argument("--drift", type=float, default=0.12)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     if arguments.populations:
