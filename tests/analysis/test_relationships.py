@@ -66,6 +66,7 @@ def test_unlinked_sisters_are_each_others_source_whatever_their_sizes():
     found = mixtures(*noiseless(rates, [5, 20, 12, 9]))
     assert found.weights[0, 1] > 0.99 and found.weights[1, 0] > 0.99
     assert not found.intermediate.any()
+    assert np.nanmax(np.count_nonzero(found.weights > 0, axis=1)) < 3  # so no fit is exact
 
 
 @pytest.mark.parametrize("outgroups", [0, 2])

@@ -223,6 +223,9 @@ def test_advice_on_relatives_is_what_would_work(page):
     assert "they are all of P3" in text["artefacts"] and "--ids" in text["artefacts"]
     assert "--drop-related" not in text["artefacts"]
 
+    searched = replace(coancestry, quality=Quality(degree_sought=2))
+    assert "P3 is just one close pair" in page(searched, clustering_of(searched, labels))["summary"]
+
     pair = RelatedPair(f"s{a}", f"s{b}", "duplicate", 0.5)
     quality = Quality(related=(pair,), degree_sought=1, held_out=(pair.second,))
     text = page(replace(coancestry, quality=quality), clustering_of(coancestry, labels))

@@ -39,9 +39,9 @@ def mixtures(coancestry: Coancestry, populations: Clustering | Ints) -> Mixtures
     """Fit each population's copying profile by the others', with weights that add up to 1.
 
     `populations` is a clustering, or each sample's population as a number from 0. A fit with as
-    many sources as the profile has entries is exact whatever the data. It is withheld, unless
-    what the target copies from itself, which the fit never sees, bears it out: the target is
-    `intermediate`, or the mixture takes away most of its distance from the other populations.
+    many sources as the profile has entries is exact whatever the data. It stands only if the
+    target is `intermediate`. Otherwise a target with close relations is fitted with one source
+    fewer, and any other gets no fit.
     """
     labels = labels_of(coancestry, populations)
     profiles = population_profiles(coancestry, labels)
@@ -65,15 +65,21 @@ def fit_mixtures(profiles: Floats, distances: Distances, sizes: Ints | None) -> 
         gaps = (rows[1:] - rows[0]).T
         found = closest_to_zero(gaps)
         used = found > 0
-        telling = used.sum() < rows.any(axis=0).sum()
-        if sizes is not None and sizes[target] > 1:  # its own column can then check the fit
+        checkable = sizes is not None and sizes[target] > 1  # by its own column
+        if checkable:
             intermediate[target] = _lies_between(profiles, target, sources[used], found[used])
+        if used.sum() >= rows.any(axis=0).sum() and not intermediate[target]:
             left = np.abs(found @ profiles[sources] - profiles[target]).sum() / 2
-            telling |= intermediate[target] or left < distances.values[target, sources].mean() / 2
-        if telling:
-            weights[target] = 0
-            weights[target, sources] = found
-            misfit[target] = np.abs(gaps @ found).sum() / 2
+            if not checkable or left >= distances.values[target, sources].mean() / 2:
+                continue
+            kept = used & (np.arange(len(found)) != np.where(used, found, np.inf).argmin())
+            if not kept.any():
+                continue
+            sources, gaps = sources[kept], gaps[:, kept]
+            found = closest_to_zero(gaps)
+        weights[target] = 0
+        weights[target, sources] = found
+        misfit[target] = np.abs(gaps @ found).sum() / 2
     return Mixtures(distances.populations, weights, misfit, intermediate)
 
 

@@ -128,11 +128,14 @@ class Findings:
 
     @cached_property
     def relations(self) -> list[Relation]:
-        """From the genotypes; and from the matrix, where those could not be searched."""
+        """From the genotypes. The matrix adds its close pairs where those could not be searched,
+        and otherwise only the pairs that are whole populations."""
         ratios = {}
-        if self.square and not self.coancestry.sparse and self.quality.degree_sought is None:
+        if self.square and not self.coancestry.sparse:
             closest = close_pairs.closest_donors(self.coancestry)
             found = close_pairs.close_pairs(*closest, self.clustering.model.c or 1)
+            if self.quality.degree_sought is not None:
+                found = {pair: r for pair, r in found.items() if self._are_a_population(*pair)}
             ranked = sorted(found.items(), key=lambda item: -item[1])
             ratios = {tuple(sorted((self.names[a], self.names[b]))): r for (a, b), r in ranked}
         known = {
@@ -142,6 +145,10 @@ class Findings:
             self._relation(a, b, known.get((a, b), (HIGH_COANCESTRY, None)), ratios.get((a, b)))
             for a, b in dict.fromkeys([*known, *ratios])
         ]
+
+    def _are_a_population(self, first: int, second: int) -> bool:
+        a, b = self.labels[[first, second]]
+        return bool(a == b and self.layout.sizes[a] == 2)
 
     def _relation(
         self, first: str, second: str, sign: tuple[str, float | None], ratio: float | None
@@ -153,9 +160,9 @@ class Findings:
             handling = f"{'both' if later[1:] else later[0]} placed afterwards"
         else:
             handling = "both clustered"
-            a, b = (int(self.labels[self.index[name]]) for name in pair)
-            if a == b and self.layout.sizes[a] == 2:
-                handling, population = f"they are all of {self.layout.ids[a]}", a
+            if self._are_a_population(self.index[first], self.index[second]):
+                population = int(self.labels[self.index[first]])
+                handling = f"they are all of {self.layout.ids[population]}"
         return Relation(first, second, *sign, ratio, handling, population)
 
     @cached_property
