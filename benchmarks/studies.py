@@ -32,6 +32,9 @@ def _simulated(name, seed):
 
 
 def scenario(name, seed):
+    if name.endswith("-with-errors"):  # the same genomes, so they are simulated once
+        clean = scenario(name.removesuffix("-with-errors"), seed)
+        return scenarios.with_errors(np.random.default_rng(seed), clean)
     return deepcopy(_simulated(name, seed))
 
 

@@ -6,11 +6,14 @@ import numpy as np
 import pytest
 from evidence.made_up import cluster, mixed, painted, same
 
+import finedeme
+from finedeme import limits
 from finedeme.clustering.model import Forced, Model, Sampling
 from finedeme.clustering.posterior import score
 from finedeme.errors import InputError
 from finedeme.evidence import finder, groups, nested
 from finedeme.execution.runtime import Runtime
+from finedeme.simulation import simulate
 
 SHARES = np.repeat([0, 0.1, 1], 20)
 
@@ -92,3 +95,11 @@ def test_a_large_group_is_divided_on_some_of_it(monkeypatch):
     monkeypatch.setattr(groups.Tester.some, "__defaults__", (40,))
     shares = np.repeat([0, 0.5, 1], 40)
     assert same(cluster(mixed(shares, 0.1)).labels, shares)
+
+
+def test_a_sparse_painting(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_DENSE", 0)
+    made = simulate(3, 16, 4, 1500, megabases=50, drift=0.9)
+    found = finedeme.run(made.chromosomes, seed=1, threads=1, quiet=True)
+    assert found.coancestry.sparse
+    assert same(found.labels, [made.labels[name] for name in found.names])
