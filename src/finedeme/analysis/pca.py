@@ -26,7 +26,8 @@ class Components(NamedTuple):
     """Each component's share of the variance."""
 
     def title(self, component: int) -> str:
-        return f"PC{component + 1} ({self.explained[component]:.1%})"
+        share = self.explained[component]
+        return f"PC{component + 1} ({share:{'.3%' if 1e-9 < share < 0.001 else '.1%'}})"
 
 
 def pca(coancestry: Coancestry, components: int = COMPONENTS) -> Components:
