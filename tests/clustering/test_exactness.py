@@ -14,6 +14,7 @@ from clustering.exact import (
 )
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.linalg import circulant
 from scipy.optimize import brentq
 from scipy.special import expit, softmax
 
@@ -105,19 +106,20 @@ def test_each_move_keeps_the_posterior(move, model):
 
 @pytest.mark.parametrize("move", ["reallocate", "jump"])
 def test_trials_that_update_only_their_members_keep_the_posterior(move):
-    """Five samples are in doubt, among 55 that are each plainly alone."""
-    counts = np.random.default_rng(0).gamma(0.5, 200, (60, 60))
+    """Five samples are in doubt, among 59 that are each plainly alone."""
+    squares = np.isin(np.arange(59), np.arange(59) ** 2 % 59)  # no two shifts of these are alike
+    counts = np.pad(200.0 * circulant(squares), (5, 0))
     counts[:5] = counts[:, :5] = 100
     counts[:5, :5] = 12 * small_matrix(5).counts
     np.fill_diagonal(counts, 0)
     counts *= 6000 / counts.sum(axis=1, keepdims=True)
-    matrix = Coancestry(tuple(f"s{i}" for i in range(60)), counts, 1.0)
+    matrix = Coancestry(tuple(f"s{i}" for i in range(64)), counts, 1.0)
     model = Model(f=1e-5, delta=0.1, uniform_prior=True)
-    states = [(*start, *range(max(start) + 1, max(start) + 56)) for start in partitions(5)]
+    states = [(*start, *range(max(start) + 1, max(start) + 60)) for start in partitions(5)]
     heights = [Partition.of(matrix, p, model, 1).log_posterior(1e-5, 0.1) for p in states]
-    modes = [(*start, *range(5, 60)) for start in partitions(5)[7:]]
+    modes = [(*start, *range(5, 64)) for start in partitions(5)[7:]]
     rates = {"reallocations": 40.0} if move == "reallocate" else {"jumps": 30.0, "visits": 0.05}
-    draws = draws_of(matrix, model, modes, 10_000, among=np.arange(5), **rates)
+    draws = draws_of(matrix, model, modes, 6000, among=np.arange(5), **rates)
     expected = dict(zip(states, softmax(heights), strict=True))
     assert max(expected.values()) < 0.5
     assert total_variation(renumber(draws.labels), expected) < 0.05

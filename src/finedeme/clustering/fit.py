@@ -52,7 +52,7 @@ def cluster(
             draws = draws._replace(labels=renumber(draws.labels[..., unit_of]))
         candidates = [peak[unit_of] for peak in peaks]
         # The peaks rank by a density, which puts one population lower than the profile score does.
-        labels = best_of(coancestry, [*candidates, *draws.labels[draws.k == 1][:1]], model)
+        labels = best_of(coancestry, [*draws.labels[draws.k == 1][:1], *candidates], model)
         found = _summarise(coancestry, model, draws, labels, None, agreement or assess(draws))
         kind = "pooled" if plan.pooled else "independent"
         count = draws.f.shape[1]

@@ -156,7 +156,7 @@ def undivided(coancestry: Coancestry, model: Model) -> list[Ints]:
 
 
 def best_of(coancestry: Coancestry, candidates: list[Ints], model: Model) -> Ints:
-    """The candidate with the highest profile score."""
+    """The first candidate with the highest profile score."""
     c = c_of(coancestry, model)
     distinct = list({row.tobytes(): row for row in renumber(np.array(candidates))}.values())
     if len(distinct) == 1:

@@ -210,5 +210,5 @@ def best_partition(
     points = embed(problem) if given is None else np.zeros(0)
     found = begin(problem, points, given, np.random.default_rng(seed))
     # The search ranks by a density, which puts one population lower than the profile score does.
-    candidates = [found.best.labels[unit_of], *undivided(coancestry, model)]
+    candidates = [*undivided(coancestry, model), found.best.labels[unit_of]]
     return best_of(coancestry, candidates, model).astype(int)

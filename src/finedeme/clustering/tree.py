@@ -45,7 +45,7 @@ class _Flattener:
         cap = np.delete(self.highest[group], group, axis=1).max(initial=0)
         over = np.zeros(self.highest.shape, bool)
         over[np.ix_(group, group)] = self.highest[np.ix_(group, group)] > cap
-        taken, members = 0.0, np.flatnonzero(over.any(axis=1)[self.labels])
+        taken, members = 0.0, np.flatnonzero(over.sum(axis=1)[self.labels])
         for rows, columns, values in cells(self.counts, members, cap):
             # No cell outside the group is above the cap.
             before = np.minimum(values, self.highest[self.labels[rows], self.labels[columns]])

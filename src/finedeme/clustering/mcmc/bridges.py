@@ -69,7 +69,8 @@ def _match(modes: Array) -> tuple[Array, Ints]:
     firmest = np.argsort(-modes["lead"].min(axis=0), kind="stable")
     cells = (homes[0] * width + homes[1])[firmest]
     _, first, sizes = np.unique(cells, return_index=True, return_counts=True)
-    numbers, populations = np.full((2, width), -1), []
+    numbers = np.full((2, width), -1)
+    populations: list[tuple[int, ...]] = []
     anchors = firmest[first[np.lexsort((first, -sizes))]]
     overlaps = list(zip(anchors.tolist(), *homes[:, anchors].tolist(), strict=True))
     for anchor, a, b in overlaps:

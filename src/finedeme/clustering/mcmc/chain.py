@@ -64,12 +64,12 @@ def _mix(visits: Floats, jumps: Floats, k: int, fixed_k: bool) -> Mix:
     return Mix(visits, 1 / (1 + k), float(reallocations), np.cumsum(jumps), float(slices))
 
 
-def _rates(tallies: Tallies, bridges: Bridges) -> tuple[Floats, Floats]:
+def _rates(tallies: Tallies, bridges: Bridges, expected: Floats) -> tuple[Floats, Floats]:
     """Visits of each unit, by its doubt, and tries of each bridge, by how much it moves."""
     visits = np.maximum(_LEAST_RATE, np.sqrt(2 * _success(tallies.units)))
     visits *= max(1, _LEAST_VISITS / visits.sum())
     tries, options = tallies.bridges["tries"], bridges.routes["options"]
-    success = (tallies.bridges["successes"] + _AMPLE / 2 / (1 + tries)) / (1 + tries)
+    success = (tallies.bridges["successes"] + _FIRST_TRIES * expected) / (_FIRST_TRIES + tries)
     moved = np.diff(np.append(0, np.cumsum(options[:, 0] != options[:, 1]))[bridges.route_starts])
     jumps = np.minimum(success, _AMPLE) * moved
     budget = _JUMPING * visits.sum() * min(1, success.sum() / _AMPLE)
@@ -85,8 +85,13 @@ def warm_up(
     others = np.vstack([search.near.fits, *(end.fits for end in search.ends)])
     bridges, owners = build_bridges(best.fits[:movable], others[:, :movable], problem.fixed_k > 0)
 
+    # A long bridge is crossed too seldom for a few tries to tell, so its end's score counts too.
+    scores = np.append(search.near.scores, [end.score for end in search.ends])
+    expected = _AMPLE * np.exp((scores[owners] - best.score) / 3)
+
     def job(s: State) -> tuple[Chain, Tallies]:
         partners, tallies, last = best.partners.copy(), _tallies(movable, len(owners)), _trace(1, n)
+        rates: tuple[Floats, Floats]
         rates = np.ones(movable), np.full(len(owners), _FIRST_TRIES / _LEAST_SWEEPS)
         sweeps = _LEAST_SWEEPS
         for stage in range(_STAGES):
@@ -95,12 +100,15 @@ def warm_up(
                 sweeps = max(sweeps, math.ceil(least_steps / mix.visits.sum()))
             sweep.sample(s, mix, partners, _scratch(bridges), sweeps, last, tallies, True)
             sweep_work = max(1.0, float(s.now["work"] - before) / sweeps)
-            rates = _rates(tallies, bridges)
+            rates = _rates(tallies, bridges, expected)
             sweeps = max(_LEAST_SWEEPS, int(work / (_STAGES - 1) / sweep_work))
         return Chain(last, partners, bridges, mix, sweep_work), tallies
 
     chain, tallies = problem.work_on(best.labels, best.f, best.delta, rng, job)
-    useful = np.isin(np.arange(len(search.near.fits)), owners[_success(tallies.bridges) > _USEFUL])
+    useful = np.isin(
+        np.arange(len(search.near.fits)),
+        owners[np.maximum(_success(tallies.bridges), expected) > _USEFUL],
+    )
     return search._replace(near=Optima._make(part[useful] for part in search.near)), chain
 
 

@@ -13,7 +13,8 @@ from finedeme.clustering.convergence import Agreement
 _WINDOW = 2000  # draws of all chains on which agreement is judged
 _LEAST_EFFORT = 2e7
 _GROWTH = 1.6  # of the effort, from one round to the next
-_WARM_UP, _FIRST_PILOT, _LONGEST_PILOT = 0.1, 0.08, 6.0  # times the effort
+_WARM_UP, _FIRST_PILOT, _STALLED_PILOT, _LONGEST_PILOT = 0.1, 0.08, 0.3, 6.0  # times the effort
+_LEAST_PROGRESS = 1.1  # the factor by which doubling must cut a pilot's shortfall
 # Chains stay apart for this many rounds, and until a search takes each of them some 12 s.
 _POOL_ROUNDS, _POOL_EFFORT = 5, 6e9
 
@@ -40,6 +41,8 @@ class Plan(NamedTuple):
     round: int = 0
     step: int = 1
     sweeps: int = 0
+    shortfall: float = 0.0
+    """Of this pilot before it last doubled, if it has."""
 
     @classmethod
     def first(cls, chains: int, search_work: float) -> "Plan":
@@ -57,7 +60,7 @@ class Plan(NamedTuple):
 
     def pilot(self, sweep_work: float) -> "Plan":
         thin = math.ceil(_FIRST_PILOT * self.effort / (sweep_work * self.window))
-        return self._replace(phase=Phase.PILOT, thin=thin, remaining=self.window)
+        return self._replace(phase=Phase.PILOT, thin=thin, remaining=self.window, shortfall=0.0)
 
     def after(self, agreement: Agreement, sweep_work: float) -> "Plan":
         """What follows a look at a full window."""
@@ -66,12 +69,16 @@ class Plan(NamedTuple):
         if agreement.agreed:  # a narrow pass would often not be repeated at the same length
             thin = math.ceil(self.thin * max(1, 2 * agreement.shortfall))
             return self._replace(phase=Phase.FINAL, thin=thin, remaining=self.window)
-        if (
-            agreement.shortfall * self.window * self.thin * sweep_work
-            < _LONGEST_PILOT * self.effort
-        ):
-            half = self.window - self.window // 2
-            return self._replace(phase=Phase.PILOT, thin=2 * self.thin, remaining=half)
+        length, shortfall = self.window * self.thin * sweep_work / self.effort, agreement.shortfall
+        # Chains that know different modes come no closer by running on.
+        stalled = (
+            length > _STALLED_PILOT
+            and shortfall > 2
+            and 0 < self.shortfall < shortfall * _LEAST_PROGRESS
+        )
+        if shortfall * length < _LONGEST_PILOT and not stalled:
+            half, thin = self.window - self.window // 2, 2 * self.thin
+            return self._replace(phase=Phase.PILOT, thin=thin, remaining=half, shortfall=shortfall)
         effort = _GROWTH * self.effort
         return self._replace(
             phase=Phase.SEARCH, effort=effort, remaining=effort, round=self.round + 1

@@ -208,9 +208,8 @@ class Run:
 
     def peaks(self) -> list[Ints]:
         """The best partition of the units in a mode that each chain has drawn from."""
-        partners = [
-            one.partners for one in self.state.chains or [s.best for s in self.state.searches]
-        ]
+        partners = [one.partners for one in self.state.chains]
+        partners = partners or [one.best.partners for one in self.state.searches]
         return self._each(chain.polish, list(zip(partners, self._traces(), strict=True)))
 
     def draws(self) -> Draws:
