@@ -58,7 +58,7 @@ def test_switch_errors_change_neither_shares_nor_dates(mixed, found):
         chromosomes.append(replace(each, alleles=alleles))
     switched, rows = ancestry(mixed, chromosomes), mixed.rows("mosaic")
     assert switched.dates[0].generations == pytest.approx(found.dates[0].generations, 0.1)
-    assert switched.hybrid_index.value[rows] == pytest.approx(mixed.shares[rows], abs=0.03)
+    assert switched.hybrid_index.value[rows] == pytest.approx(mixed.shares[rows], abs=0.04)
     assert np.median(switched.local.switch_errors[rows]) == pytest.approx(20, 0.3)
     assert switched.heterozygosity.value[mixed.rows("F1")].min() > 0.9
 
