@@ -96,3 +96,14 @@ def test_a_cline_is_named():
     assert (means > 0).all() or (means < 0).all()
     assert abs(np.corrcoef(found.evidence.positions, shares)[0, 1]) > 0.95
     assert all(fork.gradient for fork in found.evidence.forks)
+
+
+def test_a_badly_phased_batch_is_no_population():
+    made, rng = simulate_genomes(3, 40, 8, 1500, megabases=25, drift=0.9), np.random.default_rng(1)
+    for chromosome in made.chromosomes:
+        batch = chromosome.alleles.reshape(120, 2, -1)[::2]
+        switched = (rng.random(batch[:, :1].shape) < 1 / 60).cumsum(axis=2) % 2
+        batch[:] = np.where(switched, batch[:, ::-1], batch)
+    found = finedeme.run(made.chromosomes, seed=1, threads=1, quiet=True)
+    assert same(found.labels, list(made.labels.values()))
+    assert max(fork.supporting for fork in found.clustering.evidence.forks) == 8

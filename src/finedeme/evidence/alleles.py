@@ -42,7 +42,9 @@ class Alleles:
         self._remembered: dict[bytes, Floats] = {}
 
     @classmethod
-    def of(cls, study: Study, names: Sequence[str], most_sites: int = MOST_SITES) -> "Alleles":
+    def of(
+        cls, study: Study, names: Sequence[str], most_sites: int = MOST_SITES, blocks: int = BLOCKS
+    ) -> "Alleles":
         loci, sites = study.loci().select(names), study.sites
         step = -(-len(loci) // min(most_sites, MOST_CELLS // len(names)))
         counts, rows = _count(loci, step)
@@ -53,12 +55,12 @@ class Alleles:
                 np.column_stack([chromosomes, rows]), axis=0, return_inverse=True
             )
             scores = cls(counts, np.array([0, len(rows)]))._some_scores()
-            chromosomes = linked_sets(scores, first.ravel(), len(runs) // (2 * BLOCKS))
+            chromosomes = linked_sets(scores, first.ravel(), len(runs) // (2 * blocks))
         order = np.lexsort((positions, chromosomes))
         if (np.diff(order) < 0).any():
             for row in counts:
                 row[:] = row[order]
-        return cls(counts, _edges(chromosomes[order], rows[order]))
+        return cls(counts, _edges(chromosomes[order], rows[order], blocks))
 
     def _some_scores(self) -> Floats:
         n, columns = self.counts.shape
@@ -162,9 +164,9 @@ def _count(loci: Loci, step: int) -> tuple[Ints, Ints]:
     return counts, np.concatenate(rows)
 
 
-def _edges(chromosomes: Ints, loci: Ints) -> Ints:
+def _edges(chromosomes: Ints, loci: Ints, blocks: int) -> Ints:
     """Nearly equal runs of columns, which end with a chromosome where one ends nearby."""
-    even = np.linspace(0, len(loci), BLOCKS + 1)
+    even = np.linspace(0, len(loci), blocks + 1)
 
     def nearest_end(keys: Ints) -> Ints:
         ends = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1], [True]]))

@@ -34,6 +34,9 @@ class Tester:
     """Groups are sorted arrays of samples. Each has its own random numbers."""
 
     likeness: Likeness
+    outside: Likeness | None
+    """For likeness to other groups. Never lengths: phasing errors change how much is copied
+    from outside, and would set a badly phased batch apart."""
     samples: int
     seed: int
 
@@ -64,11 +67,11 @@ class Tester:
         pairs = Pairs(self.likeness.among(tested), rng)
         p_value, c = pairs.test(level)
         inside = Verdict(p_value, p_value <= level, tested, pairs, c)
-        if inside.mixed or not references:
+        if inside.mixed or not references or self.outside is None:
             return inside
-        profiles = Profiles(self.likeness.towards(tested, references, tested), rng, pairs.linkage)
+        profiles = Profiles(self.outside.towards(tested, references, tested), rng, pairs.linkage)
         p_value, c = profiles.test(level)
-        # Depth and phasing errors also spread this likeness, so it must fall into clumps.
+        # Depth and miscalls also spread this likeness, so it must fall into clumps.
         if p_value > level or profiles.test_gap(LEVEL) > LEVEL:
             return inside
         return Verdict(p_value, True, tested, profiles, c, references)

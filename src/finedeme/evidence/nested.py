@@ -29,7 +29,7 @@ from finedeme.execution.runtime import Runtime
 from finedeme.io.loci import indices
 from finedeme.io.study import Study
 
-_SITES_FOR_SMALL_GROUPS = 30_000  # where phased data are judged on lengths in all else
+_SITES_BESIDE_LENGTHS = 30_000  # for small groups and outside likeness alone
 _AGREEMENTS = ("none", "one-chain", "pooled", "independent")
 _STOPS = ("interrupted", "running", "max-time", "agreed")
 
@@ -107,8 +107,9 @@ def _sources(
         runtime.say(f"Testing on the stored painting alone, which may miss small groups: {error}")
         return Painted(blocks), None, "lengths" if linked else "counts"
     if linked and blocks is not None:
-        alleles = Alleles.of(genotypes, coancestry.names, _SITES_FOR_SMALL_GROUPS)
-        return Painted(blocks), alleles, "lengths"
+        lengths = Painted(blocks)
+        alleles = Alleles.of(genotypes, coancestry.names, _SITES_BESIDE_LENGTHS, lengths.blocks)
+        return lengths, alleles, "lengths"
     alleles = Alleles.of(genotypes, coancestry.names)
     return alleles, alleles, "genotypes"
 
@@ -123,7 +124,8 @@ def _finder(
     if free < max(model.k or 0, 1 + sum(group.continent for group in model.forced)):
         held = set()
     members = np.flatnonzero([name not in held for name in names])
-    tester = Tester(likeness, len(members), seed)
+    outside = likeness if isinstance(likeness, FromDonors) else alleles
+    tester = Tester(likeness, outside, len(members), seed)
     units = tuple(group for group in model.forced if not group.continent)
     nesting = Nesting(
         tester, [np.sort(indices(names, unit.members)) for unit in units], {0: members}

@@ -75,7 +75,9 @@ class Host:
     @cached_property
     def _leanings(self) -> list[Beyond]:
         """For each other population or donor group, any members who are far more like it."""
-        likeness, members = self.tester.likeness, self.members
+        likeness, members = self.tester.outside, self.members
+        if likeness is None:
+            return []
         if len(members) <= SMALLEST or not (self.others or isinstance(likeness, FromDonors)):
             return []
         features = likeness.towards(members, self.others, members).transpose(2, 0, 1)
