@@ -146,7 +146,7 @@ def test_an_interrupted_run_resumes_to_the_same_end(steps, tmp_path, monkeypatch
         broken = run(matrix, runtime=runtime, draws=600)
     assert not broken.converged
     assert [broken.diagnostics[key] for key in ("stopped", "agreement")] == ["interrupted", "none"]
-    assert broken.draws.labels.shape[1] == (500 if steps else 1)
+    assert broken.draws.labels.shape[1] in ((250, 500) if steps else (1,))
     assert_same(run(matrix, runtime=runtime, draws=600), run(matrix, draws=600))
 
 

@@ -91,16 +91,17 @@ def warm_up(
 
     def job(s: State) -> tuple[Chain, Tallies]:
         partners, tallies, last = best.partners.copy(), _tallies(movable, len(owners)), _trace(1, n)
-        rates: tuple[Floats, Floats]
-        rates = np.ones(movable), np.full(len(owners), _FIRST_TRIES / _LEAST_SWEEPS)
+        visits: Floats
+        jumps: Floats
+        visits, jumps = np.ones(movable), np.full(len(owners), _FIRST_TRIES / _LEAST_SWEEPS)
         sweeps = _LEAST_SWEEPS
         for stage in range(_STAGES):
-            mix, before = _mix(*rates, int(s.now["k"]), problem.fixed_k > 0), s.now["work"]
+            mix, before = _mix(visits, jumps, int(s.now["k"]), problem.fixed_k > 0), s.now["work"]
             if stage == _STAGES - 1:
                 sweeps = max(sweeps, math.ceil(least_steps / mix.visits.sum()))
             sweep.sample(s, mix, partners, _scratch(bridges), sweeps, last, tallies, True)
             sweep_work = max(1.0, float(s.now["work"] - before) / sweeps)
-            rates = _rates(tallies, bridges, expected)
+            visits, jumps = _rates(tallies, bridges, expected)
             sweeps = max(_LEAST_SWEEPS, int(work / (_STAGES - 1) / sweep_work))
         return Chain(last, partners, bridges, mix, sweep_work), tallies
 
