@@ -36,13 +36,15 @@ class Finder:
         """Those that may be divided or joined."""
         return {n: group for n, group in self.nesting.groups.items() if n not in self.continents}
 
-    def divide(self, sample: Sample, start: Ints | None) -> None:
+    def divide(self, sample: Sample, start: Ints | None, done: Callable[[int], object]) -> None:
+        """Until every group passes the test. `done` is told the size of each that does."""
         waiting = deque(self.groups)
         while waiting:
             members = self.nesting.groups[number := waiting.popleft()]
             p_value, problem = self.divider.propose(members, self.nesting.others(number), start)
             if problem is None:
                 self.tested.append(Tested(members, p_value))
+                done(len(members))
             else:
                 waiting += self._split(number, problem, sample, SMALLEST)
             start = None
