@@ -127,3 +127,18 @@ def test_rad_loci_gain_the_new_samples_haplotypes():
     )
     match = match_sites(ours, theirs, rad=True)
     assert match.rows.tolist() == [1, -1] and match.recodings[0][:2] == ("AC,AT,GT", (2, 0))
+
+
+def test_rad_tables_in_separate_files(tmp_path):
+    rng = np.random.default_rng(2)
+    haplotypes = np.array(["AAC", "ATC", "GTC", "GTT", "AAT"])
+    frequencies = rng.dirichlet(np.full(5, 0.4), (400, 3)).cumsum(axis=2)
+    demes = np.repeat([0, 1, 0, 1, 2], [12, 12, 3, 3, 3])
+    calls = haplotypes[(rng.random((400, 33, 2, 1)) > frequencies[:, demes, None, :-1]).sum(axis=3)]
+    for name, samples in (("old", range(24)), ("new", range(24, 33))):
+        rows = [[f"s{n}" for n in samples], *(["/".join(row[n]) for n in samples] for row in calls)]
+        (tmp_path / name).write_text("".join("\t".join(row) + "\n" for row in rows))
+    result = finedeme.cluster(finedeme.paint(tmp_path / "old", quiet=True), seed=1, quiet=True)
+    found = finedeme.assign(result, [tmp_path / "old", tmp_path / "new"], quiet=True)
+    expected = [result.assignments["s0"], result.assignments["s12"], None]
+    assert found.assigned == tuple(np.repeat(expected, 3))

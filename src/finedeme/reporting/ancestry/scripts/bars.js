@@ -41,12 +41,19 @@ export function drawBars(name, title, data, misfit) {
     const step = area.width / (view.right - view.left) / order.length;
     /** @param {number} place */
     const x = (place) => area.x + (place - view.left * order.length) * step;
-    const up = { ends: /** @type {[number, number]} */ ([0, 1]), label: (/** @type {number} */ share) => percent(share, 0) };
+    const up = {
+      ends: /** @type {[number, number]} */ ([0, 1]),
+      label: (/** @type {number} */ share) => percent(share, 0),
+    };
     const { y, marks } = axes(area, { ends: [0, 1], label: () => "", finest: 1e9 }, up, view);
     const stack = [lowest.selectedIndex, ...range(count).filter((k) => k !== lowest.selectedIndex)];
     const [fills, bar] = [sources.map(() => ""), step - (step > 4 ? 1 : 0)];
     let [whiskers, flags] = ["", ""];
-    for (let place = Math.floor(view.left * order.length); place < view.right * order.length; place++) {
+    for (
+      let place = Math.floor(view.left * order.length);
+      place < view.right * order.length;
+      place++
+    ) {
       const [first, left] = [order[place] * count, x(place)];
       let top = 0;
       for (const source of stack) {
@@ -54,7 +61,8 @@ export function drawBars(name, title, data, misfit) {
         if (share > 0) fills[source] += `M${left} ${y(top)}h${bar}V${y((top += share))}h${-bar}Z`;
       }
       const cell = first + stack[0];
-      if (low && high && step > 2 && low[cell] >= 0) whiskers += `M${left + bar / 2} ${y(low[cell])}V${y(high[cell])}`;
+      if (low && high && step > 2 && low[cell] >= 0)
+        whiskers += `M${left + bar / 2} ${y(low[cell])}V${y(high[cell])}`;
       if (data.marked[order[place]]) flags += `M${left + bar / 2} 12l-3.5 -7h7Z`;
     }
     const foot = area.y + area.height;
@@ -65,11 +73,15 @@ export function drawBars(name, title, data, misfit) {
       const words = fit(data.groups[data.groupOf[order[start]]], right - left - 4);
       return [text((left + right) / 2, foot + 13, words, { "text-anchor": "middle" })];
     });
-    const borders = groups.slice(1).map(([start]) => `M${x(start) - (step - bar) / 2} ${area.y}V${foot}`);
+    const borders = groups
+      .slice(1)
+      .map(([start]) => `M${x(start) - (step - bar) / 2} ${area.y}V${foot}`);
     const legend = sourceKey(data, area.x, foot + 24, width - area.x);
     const bars = clipped(
       area,
-      fills.map((d, source) => svg("path", { d, fill: data.colours[source], "shape-rendering": "crispEdges" })),
+      fills.map((d, source) =>
+        svg("path", { d, fill: data.colours[source], "shape-rendering": "crispEdges" }),
+      ),
       svg("path", { d: whiskers, stroke: INK, "stroke-width": step > 5 ? 1.2 : 0.7 }),
       svg("path", { d: borders.join(""), stroke: INK, "stroke-width": 1.5 }),
     );
@@ -77,7 +89,9 @@ export function drawBars(name, title, data, misfit) {
       height: legend.bottom + 2,
       area,
       marks: [marks, bars, svg("path", { d: flags }), labels, legend.marks],
-      probe: (/** @type {number} */ at) => ({ words: describe(order[Math.floor((at - x(0)) / step)]) }),
+      probe: (/** @type {number} */ at) => ({
+        words: describe(order[Math.floor((at - x(0)) / step)]),
+      }),
     };
   };
   const figure = new Figure(name, title, paint, { zoom: "free", tools: low ? [lowest] : [] });

@@ -20,18 +20,26 @@ const LINE = { fill: "none", stroke: INK, "stroke-width": 1.5 };
 
 /** @param {Curve[]} curves */
 export function drawCurves(curves) {
-  const choice = menu("The group", curves.map(({ group }) => group));
+  const choice = menu(
+    "The group",
+    curves.map(({ group }) => group),
+  );
   /** @param {number} width */
   const paint = (width) => {
     const { group, words, dated, centimorgans, covariance, fitted } = curves[choice.selectedIndex];
     // Far enough to see the curve level out.
     const level = fitted.findIndex((value) => value < 0.02 * fitted[0]);
-    const shown = range(fitted.length).filter((i) => !dated || level < 0 || centimorgans[i] <= 2 * centimorgans[level]);
+    const shown = range(fitted.length).filter(
+      (i) => !dated || level < 0 || centimorgans[i] <= 2 * centimorgans[level],
+    );
     const area = { x: 62, y: 26, width: Math.min(width - 68, 620), height: 230 };
     const { x, y, marks } = axes(
       area,
       { ends: [0, 1.03 * centimorgans[shown.length - 1]], title: "Distance (cM)" },
-      { ends: padded(extent([0, ...shown.map((i) => covariance[i])])), title: "Covariance of ancestry" },
+      {
+        ends: padded(extent([0, ...shown.map((i) => covariance[i])])),
+        title: "Covariance of ancestry",
+      },
     );
     const points = shown.map((i) =>
       svg("path", {
@@ -41,7 +49,10 @@ export function drawCurves(curves) {
       }),
     );
     const line = `M${shown.map((i) => `${x(centimorgans[i])} ${y(fitted[i])}`).join("L")}`;
-    const entries = [{ name: "observed", shape: "circle", colour: SOFT }, ...(dated ? [{ name: "fitted", line: LINE }] : [])];
+    const entries = [
+      { name: "observed", shape: "circle", colour: SOFT },
+      ...(dated ? [{ name: "fitted", line: LINE }] : []),
+    ];
     const legend = key(entries, area.x, area.y + area.height + 42, width - area.x);
     const title = `${fit(group, width / 5)}: ${words}`;
     return {
@@ -56,6 +67,8 @@ export function drawCurves(curves) {
       ],
     };
   };
-  const figure = new Figure("dates", "The decay of ancestry with distance", paint, { tools: curves.length > 1 ? [choice] : [] });
+  const figure = new Figure("dates", "The decay of ancestry with distance", paint, {
+    tools: curves.length > 1 ? [choice] : [],
+  });
   choice.addEventListener("change", () => figure.draw());
 }

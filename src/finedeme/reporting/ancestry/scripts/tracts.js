@@ -45,10 +45,14 @@ export function drawTracts(data, { targets, chromosomes, ends, tracts }) {
   const paint = (width, view) => {
     const { labels, rows, length } = chosen();
     const legend = sourceKey(data, 0, 0, width);
-    const margin = Math.min(Math.max(...labels.map((label) => textWidth(label, 10))), width / 4) + 6;
+    const margin =
+      Math.min(Math.max(...labels.map((label) => textWidth(label, 10))), width / 4) + 6;
     const height = rows.length * Math.min(Math.max(480 / rows.length, 11), 30);
     const area = { x: margin, y: legend.bottom + 20, width: width - margin - 2, height };
-    const [pitch, scale] = [height / rows.length / (view.bottom - view.top), area.width / length / (view.right - view.left)];
+    const [pitch, scale] = [
+      height / rows.length / (view.bottom - view.top),
+      area.width / length / (view.right - view.left),
+    ];
     /** @param {number} place */
     const x = (place) => area.x + (place - view.left * length) * scale;
     /** @param {number} row */
@@ -59,21 +63,31 @@ export function drawTracts(data, { targets, chromosomes, ends, tracts }) {
       for (const tract of row) {
         const corner = `${x(start[tract]).toFixed(1)} ${(y(number) + haplotype[tract] * thick).toFixed(1)}`;
         const span = Math.max((end[tract] - start[tract]) * scale, 0.3).toFixed(1);
-        paths[2 * source[tract] + Number(probability[tract] < SURE)] += `M${corner}h${span}v${thick.toFixed(1)}h-${span}Z`;
+        paths[2 * source[tract] + Number(probability[tract] < SURE)] +=
+          `M${corner}h${span}v${thick.toFixed(1)}h-${span}Z`;
       }
     });
     const names = labels.flatMap((label, row) => {
       const middle = y(row + 0.4);
       const inside = middle > area.y && middle < area.y + height;
-      return inside ? [text(margin - 5, middle, fit(label, margin - 5, 10), { "text-anchor": "end" })] : [];
+      return inside
+        ? [text(margin - 5, middle, fit(label, margin - 5, 10), { "text-anchor": "end" })]
+        : [];
     });
-    const places = ticks(view.left * length, view.right * length, area.width / 80).filter((place) => x(place) < width - 45);
+    const places = ticks(view.left * length, view.right * length, area.width / 80).filter(
+      (place) => x(place) < width - 45,
+    );
 
     /** @param {number} across @param {number} down */
     const probe = (across, down) => {
       const row = Math.floor((down - y(0)) / pitch);
-      const [copy, place] = [Math.min(Math.floor((down - y(row)) / thick), copies - 1), (across - x(0)) / scale];
-      const tract = rows[row]?.find((t) => haplotype[t] === copy && start[t] <= place && place <= end[t]);
+      const [copy, place] = [
+        Math.min(Math.floor((down - y(row)) / thick), copies - 1),
+        (across - x(0)) / scale,
+      ];
+      const tract = rows[row]?.find(
+        (t) => haplotype[t] === copy && start[t] <= place && place <= end[t],
+      );
       if (tract === undefined) return null;
       const lines = [
         `${data.names[sample[tract]]}, haplotype ${copy + 1}`,
@@ -89,12 +103,27 @@ export function drawTracts(data, { targets, chromosomes, ends, tracts }) {
       marks: [
         legend.marks,
         svg("g", { "font-size": 10 }, names),
-        svg("g", { "font-size": 10, fill: SOFT }, places.map((place) => text(x(place) + 3, area.y - 9, `${show(place, 6)} Mb`))),
-        svg("path", { d: places.map((place) => `M${x(place)} ${area.y - 14}v12`).join(""), stroke: SOFT }),
-        clipped(area, paths.map((d, n) => svg("path", { d, fill: data.colours[n >> 1], opacity: n % 2 ? 0.45 : 1 }))),
+        svg(
+          "g",
+          { "font-size": 10, fill: SOFT },
+          places.map((place) => text(x(place) + 3, area.y - 9, `${show(place, 6)} Mb`)),
+        ),
+        svg("path", {
+          d: places.map((place) => `M${x(place)} ${area.y - 14}v12`).join(""),
+          stroke: SOFT,
+        }),
+        clipped(
+          area,
+          paths.map((d, n) =>
+            svg("path", { d, fill: data.colours[n >> 1], opacity: n % 2 ? 0.45 : 1 }),
+          ),
+        ),
       ],
     };
   };
-  const figure = new Figure("tracts", "Painted chromosomes", paint, { zoom: "free", tools: [choice] });
+  const figure = new Figure("tracts", "Painted chromosomes", paint, {
+    zoom: "free",
+    tools: [choice],
+  });
   choice.addEventListener("change", () => figure.show({ left: 0, right: 1, top: 0, bottom: 1 }));
 }

@@ -52,16 +52,34 @@ export function drawTriangle(data, unlike) {
       });
     });
     const crosses = CROSSES.flatMap(([name, at, height, shift, anchor]) => [
-      svg("circle", { cx: x(at), cy: y(height), r: 9, fill: "none", stroke: SOFT, "stroke-dasharray": "2 2" }),
-      text(x(at) + shift, y(height), name, { ...HALO, fill: SOFT, "font-size": 11, "text-anchor": anchor }),
+      svg("circle", {
+        cx: x(at),
+        cy: y(height),
+        r: 9,
+        fill: "none",
+        stroke: SOFT,
+        "stroke-dasharray": "2 2",
+      }),
+      text(x(at) + shift, y(height), name, {
+        ...HALO,
+        fill: SOFT,
+        "font-size": 11,
+        "text-anchor": anchor,
+      }),
     ]);
-    const entries = shaped ? data.groups.map((name, group) => ({ name, shape: SHAPES[group] })) : [];
+    const entries = shaped
+      ? data.groups.map((name, group) => ({ name, shape: SHAPES[group] }))
+      : [];
     const legend = key(entries, area.x, area.y + area.height + 42, width - area.x);
     return {
       height: legend.bottom,
       marks: [
         marks,
-        svg("path", { d: `M${x(0)} ${y(0)}L${x(0.5)} ${y(1)}L${x(1)} ${y(0)}Z`, fill: "none", stroke: SOFT }),
+        svg("path", {
+          d: `M${x(0)} ${y(0)}L${x(0.5)} ${y(1)}L${x(1)} ${y(0)}Z`,
+          fill: "none",
+          stroke: SOFT,
+        }),
         svg("path", { d: lines.join(""), stroke: INK, opacity: 0.18 }),
         points,
         svg("g", { "pointer-events": "none" }, crosses),
