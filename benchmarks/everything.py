@@ -28,7 +28,7 @@ from finedeme.simulation import simulate, write_vcf
 
 SITES = 2500
 TWIN = """
-import time, finedeme, finedeme.clustering.fit, finedeme.painting.paint, arviz_stats.base
+import time, finedeme.api, finedeme.evidence.nested, finedeme.painting.paint, arviz_stats.base
 {more}
 start = time.perf_counter()
 finedeme.{call}
@@ -68,12 +68,14 @@ def cases(demes, seed):
         *(both(f"paint 1 chromosome: {kind}", "paint", [f"1.{kind}"], **FIXED) for kind in formats),
         both("paint, Ne and mu given", "paint", ["all.vcf"], **FIXED),
         both("paint, Ne and mu fitted", "paint", ["all.vcf"]),
+        both("paint, sparse", "paint", ["all.vcf"], sparse=True),
         both("paint, donor panel", "paint", ["all.vcf"], donors="labels"),
         both("paint, unlinked: vcf", "paint", ["all.vcf"], unlinked=True),
         both("paint, unlinked: bed", "paint", ["all.bed"]),
         both("paint, 5,000 RAD loci", "paint", ["rad.tsv"]),
         both("merge 2 shards", "merge", ["shards"]),
-        both("cluster", "cluster", [COUNTS], seed=seed),
+        both("cluster a painting", "cluster", ["base"], seed=seed),
+        both("cluster a matrix", "cluster", [COUNTS], seed=seed),
         both("cluster, fixed K", "cluster", [COUNTS], fixed_k=demes, seed=seed),
         both("cluster, force file", "cluster", [COUNTS], force="force", seed=seed),
         both("cluster, from a start", "cluster", [COUNTS], start="labels", seed=seed),
@@ -83,6 +85,8 @@ def cases(demes, seed):
         both("report", "report", ["base"], labels="labels"),
         both("report, old run", "report", [COUNTS, "base/mcmc.xml", "base/tree.xml"]),
         both("run", "run", ["all.vcf"], seed=seed),
+        both("ancestry", "ancestry", ["all.vcf"], donors="panel.tsv"),
+        Case("assign", ["assign", "half", "all.vcf", "-o", "out"], "assign('half', 'all.vcf', 'out')"),
         legacy("fs", f"fs -s {seed} -y 10000 -z 100 {COUNTS} out.xml", compare=False),
         legacy("fs -m T", f"fs -m T -x 0 {COUNTS} thin.xml out.xml"),
         legacy("fs -e meancoincidence", f"fs -e meancoincidence {COUNTS} thin.xml out.csv"),
@@ -141,6 +145,9 @@ def prepare(folder, size, demes, seed):
     rows = sample.labels.items()
     (folder / "labels").write_text("".join(f"{name}\t{deme}\n" for name, deme in rows))
     (folder / "ids").write_text("".join(f"{name} {deme} 1\n" for name, deme in rows))
+    write_lines(folder / "panel.tsv", (f"{name}\t{deme}" for name, deme in list(rows)[: size // 2]))
+    write_lines(folder / "half.ids", sample.names[::2])
+    finedeme.run(folder / "all.vcf", folder / "half", ids=folder / "half.ids", seed=seed, quiet=True)
     names, members = sample.names, size // demes
     groups = f"Some({','.join(names[:5])})\n*Far({','.join(names[-members:])})\n"
     (folder / "force").write_text(groups)
