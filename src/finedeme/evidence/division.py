@@ -11,7 +11,7 @@ from finedeme.clustering.search import best_partition
 from finedeme.data.arrays import Ints
 from finedeme.data.coancestry import Coancestry
 from finedeme.evidence import counts
-from finedeme.evidence.groups import LEVEL, Tester, Verdict
+from finedeme.evidence.groups import Tester, Verdict
 from finedeme.evidence.rejoining import Comparer
 from finedeme.evidence.shuffle import SMALLEST
 
@@ -118,8 +118,7 @@ class Divider:
         parts = [sampled[labels == part] for part in range(labels.max() + 1)]
         if len(parts) == 2:  # their union is the group, which has failed the test
             return 2
-        # Close calls are left for later: with a part too few, chains cannot agree on which to lose.
-        return len(parts) - sum(p > LEVEL for *_, p in self.comparer.rejoin(parts, others))
+        return len(parts) - len(list(self.comparer.rejoin(parts, others)))
 
 
 def _large(labels: Ints) -> int:

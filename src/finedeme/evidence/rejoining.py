@@ -7,7 +7,7 @@ from finedeme.data.arrays import Ints
 from finedeme.data.coancestry import Coancestry
 from finedeme.evidence import neighbours
 from finedeme.evidence.alleles import Alleles
-from finedeme.evidence.groups import Tester, union
+from finedeme.evidence.groups import LEVEL, Tester, union
 from finedeme.evidence.shuffle import SMALLEST
 from finedeme.evidence.small import Apart, Host
 
@@ -42,16 +42,16 @@ class Comparer:
 
     def _compare(self, few: Ints, many: Ints, others: Sequence[Ints]) -> Comparison:
         both = union(few, many)
-        level = self.tester.level(len(both))
         if len(few) < SMALLEST:
             host = self.host(both, others)
             each = (host.apart(group) for group in (few, many) if len(group) < SMALLEST)
             apart = min(each, key=lambda one: one.p_value)
-            return Comparison(apart.p_value <= level, apart.p_value, small=apart)
+            return Comparison(apart.p_value <= host.level, apart.p_value, small=apart)
+        # Few pairs are halves of one population, so each has the whole level and not a share.
         some = union(*(self.tester.some(group, _FIRST_LOOK) for group in (few, many)))
-        verdict = self.tester.test(some, others, level)
+        verdict = self.tester.test(some, others, LEVEL)
         if not verdict.mixed and len(some) < len(both):
-            verdict = self.tester.test(both, others, level)
+            verdict = self.tester.test(both, others, LEVEL)
         return Comparison(verdict.mixed, verdict.p_value, verdict.view.linkage)
 
     def rejoin(
