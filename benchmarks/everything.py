@@ -86,7 +86,9 @@ def cases(demes, seed):
         both("report, old run", "report", [COUNTS, "base/mcmc.xml", "base/tree.xml"]),
         both("run", "run", ["all.vcf"], seed=seed),
         both("ancestry", "ancestry", ["all.vcf"], donors="panel.tsv"),
-        Case("assign", ["assign", "half", "all.vcf", "-o", "out"], "assign('half', 'all.vcf', 'out')"),
+        Case(
+            "assign", ["assign", "half", "all.vcf", "-o", "out"], "assign('half', 'all.vcf', 'out')"
+        ),
         legacy("fs", f"fs -s {seed} -y 10000 -z 100 {COUNTS} out.xml", compare=False),
         legacy("fs -m T", f"fs -m T -x 0 {COUNTS} thin.xml out.xml"),
         legacy("fs -e meancoincidence", f"fs -e meancoincidence {COUNTS} thin.xml out.csv"),
@@ -147,7 +149,9 @@ def prepare(folder, size, demes, seed):
     (folder / "ids").write_text("".join(f"{name} {deme} 1\n" for name, deme in rows))
     write_lines(folder / "panel.tsv", (f"{name}\t{deme}" for name, deme in list(rows)[: size // 2]))
     write_lines(folder / "half.ids", sample.names[::2])
-    finedeme.run(folder / "all.vcf", folder / "half", ids=folder / "half.ids", seed=seed, quiet=True)
+    finedeme.run(
+        folder / "all.vcf", folder / "half", ids=folder / "half.ids", seed=seed, quiet=True
+    )
     names, members = sample.names, size // demes
     groups = f"Some({','.join(names[:5])})\n*Far({','.join(names[-members:])})\n"
     (folder / "force").write_text(groups)

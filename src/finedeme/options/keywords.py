@@ -39,7 +39,7 @@ class keywords(Generic[Keywords, Group]):
         self.group: Any = group
 
     @overload
-    def __call__(  # type: ignore[overload-overlap]
+    def __call__(
         self, function: Callable[[First, FilePath | None, Group], Value]
     ) -> _WithOptionalFolder[First, Keywords, Value]: ...
     @overload
