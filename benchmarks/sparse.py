@@ -1,7 +1,7 @@
 """Sparse painting beside PBWTpaint and the exact painter.
 
     PEERS=FOLDER python -m benchmarks.sparse [--samples 5000 20000] [--sites 12000] [--seed 1]
-    python -m benchmarks.sparse --populations --samples 5000 [--drift 0.12]
+    python -m benchmarks.sparse --populations --samples 5000 [--drift 0.2]
 
 Times are of the whole `paint` command on one thread, in CPU seconds. PBWTpaint reads one phase
 file, and writes sparse matrices above 10,000 samples, as we do. A distance is the total variation
@@ -31,6 +31,7 @@ from finedeme.options.painting import PaintOptions
 from finedeme.painting.donors import evenly
 from finedeme.painting.paint import paint_recipients
 from finedeme.simulation import Simulation, simulate, write_vcf
+from finedeme.workflow.store import load_matrix
 
 COMPARED = 48
 SPEED = ("samples", "sites", "s", "MiB", "distance", "PBWTpaint, s", "times ours", "its distance")
@@ -84,7 +85,7 @@ def speeds(arguments: argparse.Namespace) -> Iterator[list[object]]:
                 write_vcf(folder / f"chr{chromosome.chromosome}.vcf.gz", chromosome)
             inputs = sorted(folder.glob("*.vcf.gz"))
             cost = measure([*FINEDEME, "paint", *inputs, "-o", out, "--sparse", "--threads", 1])
-            lengths = csr_array(finedeme.paint(out, quiet=True).lengths[rows]).toarray()
+            lengths = csr_array(load_matrix(out).lengths[rows]).toarray()
             row = [len(study.names), arguments.sites, cost.cpu, cost.mib, distance(lengths, exact)]
             if peer("pbwt"):
                 seconds, lengths = pbwt_rows(folder, study, rows)
@@ -97,7 +98,9 @@ def populations(arguments: argparse.Namespace) -> Iterator[list[object]]:
         study = simulated(samples, arguments, drift=arguments.drift)
         row: list[object] = [len(study.names), arguments.sites, arguments.drift]
         for how in ("exact", "sparse"):
-            result = finedeme.run(study.chromosomes, seed=1, quiet=True, **{how: True})
+            result = finedeme.run(
+                study.chromosomes, seed=1, max_time=arguments.max_time, quiet=True, **{how: True}
+            )
             truth = [study.labels[name] for name in result.names]
             row += [result.k, adjusted_rand_score(truth, result.labels)]
         yield row
@@ -110,7 +113,8 @@ def main() -> None:
     parser.add_argument("--samples", type=int, nargs="+", default=[5000, 20_000])
     parser.add_argument("--sites", type=int, default=12_000)
     parser.add_argument("--populations", action="store_true")
-    parser.add_argument("--drift", type=float, default=0.12)
+    parser.add_argument("--drift", type=float, default=0.2)
+    parser.add_argument("--max-time", type=float, default=60, help="seconds for each clustering")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     if arguments.populations:
