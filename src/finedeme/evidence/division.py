@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from finedeme.clustering.checks import c_of
 from finedeme.clustering.model import Forced, Model
 from finedeme.clustering.search import best_partition
 from finedeme.data.arrays import Ints
@@ -14,6 +15,10 @@ from finedeme.evidence import counts
 from finedeme.evidence.groups import Tester, Verdict
 from finedeme.evidence.rejoining import Comparer
 from finedeme.evidence.shuffle import SMALLEST
+
+LEAST_C = 0.84
+"""Normal noise is split below this share of its right c: what its best split gains (the square of
+Parisi's constant, 0.763) over what the prior charges (ln 2)."""
 
 
 class Problem(NamedTuple):
@@ -77,6 +82,9 @@ class Divider:
                 break
             matrix = self._matrix(verdict)
             labels = self._search(matrix, None, None if start is None else start[tested])
+            if not labels.any():  # near the threshold the test sees more than the posterior does
+                matrix = replace(matrix, c=c_of(matrix, Model()) * LEAST_C)
+                labels = self._search(matrix, None)
             if _large(labels) < 2:
                 labels = self._search(matrix, 2)
             if _large(labels) > 1:

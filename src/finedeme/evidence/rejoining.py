@@ -11,6 +11,8 @@ from finedeme.evidence.groups import LEVEL, Tester, union
 from finedeme.evidence.shuffle import SMALLEST
 from finedeme.evidence.small import Apart, Host
 
+REJOINED_ABOVE = 0.05
+"""Their group has failed the test and the posterior has parted them, so this is only a check."""
 _FIRST_LOOK = 100  # from each of two groups, which is nearly always enough to tell them apart
 
 
@@ -47,12 +49,11 @@ class Comparer:
             each = (host.apart(group) for group in (few, many) if len(group) < SMALLEST)
             apart = min(each, key=lambda one: one.p_value)
             return Comparison(apart.p_value <= host.level, apart.p_value, small=apart)
-        # Few pairs are halves of one population, so each has the whole level and not a share.
         some = union(*(self.tester.some(group, _FIRST_LOOK) for group in (few, many)))
         verdict = self.tester.test(some, others, LEVEL)
-        if not verdict.mixed and len(some) < len(both):
+        if verdict.p_value > REJOINED_ABOVE and len(some) < len(both):
             verdict = self.tester.test(both, others, LEVEL)
-        return Comparison(verdict.mixed, verdict.p_value, verdict.view.linkage)
+        return Comparison(verdict.p_value <= REJOINED_ABOVE, verdict.p_value, verdict.view.linkage)
 
     def rejoin(
         self, groups: Sequence[Ints], others: Sequence[Ints]
