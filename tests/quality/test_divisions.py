@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
-from quality.planted import child, demes, surveyed, with_gaps
+from quality.planted import RUNTIME, child, demes, surveyed, with_gaps
+from stages import read
 
+from finedeme.options.painting import PaintOptions
 from finedeme.quality import divisions
+from finedeme.quality.check import check
 from finedeme.quality.divisions import find_divisions
 
 
@@ -105,3 +108,20 @@ def test_a_family_is_no_local_division():
     for k in range(6):
         calls[:, k] = child(rng, calls[:, -1], calls[:, -2])
     assert not find_divisions(surveyed(calls))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_batch_that_draws_two_species_together(seed):
+    rng = np.random.default_rng(seed)
+    calls = demes(rng, (48, 48), fst=0.3)
+    spoilt = rng.random(len(calls)) < 0.05
+    calls[spoilt, ::2] = calls[spoilt].mean(axis=(1, 2), keepdims=True) > 0.5
+    found = find_divisions(surveyed(calls))
+    named = {sample for each in found for sample in min(parts(each.groups), key=len)}
+    assert named == set(range(1, 96, 2))  # in each species, those who kept their own alleles
+
+
+def test_a_corals_second_lineage_is_real(shared):
+    study = read([shared / "data/rad/real/palythoa.haplotypes.tsv"], PaintOptions(), RUNTIME)
+    found = check(study, PaintOptions(), RUNTIME)[1].local_divisions
+    assert not [each for each in found if "158FFSPtu" in each.groups[0]]

@@ -108,8 +108,10 @@ class Axes:
         squares = self.turned[axis] ** 2
         return np.flatnonzero(squares * chdtri(1, 0.5) > chdtri(1, 0.01) * np.median(squares))
 
-    def structure(self, axis: Floats) -> Floats:
+    def structure(self, axis: Floats) -> tuple[Floats, Floats]:
         """Samples x the components that stand above noise, in the variants that ignore `axis`.
+
+        Also returns the share of the variance that each explains beyond noise.
 
         An axis may lean on the structure, as when a species has more males. It is freed of it by
         turns, so that the variants that show the structure are not among those passed over.
@@ -121,7 +123,7 @@ class Axes:
             edge = (np.sqrt(len(rest)) + np.sqrt(n)) ** 2 / (n - 1)  # Marchenko and Pastur's
             structure = self.vectors @ directions[:, spread > edge]
             apart = axis - structure @ (axis @ structure)
-        return np.asarray(structure)
+        return structure, (spread[spread > edge] - edge) / max(len(rest), 1)
 
     @cached_property
     def linkage(self) -> Linkage:

@@ -33,6 +33,8 @@ LEAST_OTHERS = 200
 """Variants, for the rest of the genome to have a say."""
 FEW = 0.2
 """The largest share of the variants that counts as a few."""
+FEW_WEAK = 0.05
+"""The same for those too weak to stand out one by one, which drift makes in numbers."""
 LONG = 0.005
 """A run of linked variants under this share of them all is a common haplotype, and is kept."""
 SUPPORT = 3.0
@@ -40,6 +42,8 @@ SUPPORT = 3.0
 FIRST_LOOK = 4000
 REFERENCES = 8
 ALIKE = 12
+UNLIKE = 0.01
+"""Samples are of like ancestry if no component explains this share of their variance."""
 
 
 class Division(NamedTuple):
@@ -141,7 +145,7 @@ def _examine(search: _Search, rows: Ints, weights: Floats, taken: Bools) -> Divi
     if not stands_out or np.bincount(groups).min() < LEAST_GROUP:
         return None
 
-    if (contrast := _contrast(axis, search.axes.structure(axis))) is None:
+    if (contrast := _contrast(axis, *search.axes.structure(axis))) is None:
         return None
     found = contrast.scores(values[rows], typed[rows])[0]
     chosen = discoveries(found, length)
@@ -215,10 +219,10 @@ def _grouped(scores: Floats) -> tuple[Ints, Floats]:
     return groups, axis / (np.linalg.norm(axis) or 1)
 
 
-def _contrast(axis: Floats, structure: Floats) -> _Contrast | None:
+def _contrast(axis: Floats, structure: Floats, shares: Floats) -> _Contrast | None:
     """None if the real structure mostly accounts for the division."""
     axes, rng = np.tile(axis, (1 + REFERENCES, 1)), np.random.default_rng(0)
-    for cell in _alike(structure, np.arange(len(axis))):
+    for cell in _alike(structure * np.sqrt(shares * len(axis)), np.arange(len(axis))):
         # Only what varies among like samples is shuffled away, so only that can be tested.
         axes[:, cell] -= axis[cell].mean()
         axes[1:, cell] = rng.permuted(axes[1:, cell], axis=1)
@@ -228,9 +232,10 @@ def _contrast(axis: Floats, structure: Floats) -> _Contrast | None:
 
 def _alike(structure: Floats, samples: Ints) -> list[Ints]:
     """Sets of samples of like ancestry, by halving along whichever component varies most."""
-    if len(samples) < 2 * ALIKE or not structure.size:
+    spreads = structure[samples].var(axis=0)
+    if len(samples) < 2 * ALIKE or spreads.max(initial=0) < UNLIKE:
         return [samples]
-    widest = structure[samples, structure[samples].var(axis=0).argmax()]
+    widest = structure[samples, spreads.argmax()]
     halves = np.array_split(samples[np.argsort(widest, kind="stable")], 2)
     return [cell for half in halves for cell in _alike(structure, half)]
 
@@ -238,10 +243,14 @@ def _alike(structure: Floats, samples: Ints) -> list[Ints]:
 def _is_widespread(scores: Floats, common: Bools) -> bool:
     """Whether more than a few variants show the division, or the ordinary ones lean towards it."""
     usable = ~np.isnan(scores).any(axis=0)
-    beyond = np.sum(scores[:, usable] >= ORDINARY, axis=1)
+    if not usable.any():
+        return True
+    beyond = np.mean(scores[:, usable] >= ORDINARY, axis=1)
+    excess = beyond[0] - beyond[1:].mean()
+    weak = excess - np.mean(scores[0, usable] > outlying(len(usable)))
     scores = scores[:, usable & common]
     ordinary = scores < ORDINARY
-    if ordinary[0].sum() < LEAST_OTHERS / 4 or beyond[0] - beyond[1:].mean() > FEW * usable.sum():
+    if ordinary[0].sum() < LEAST_OTHERS / 4 or excess > FEW or weak > FEW_WEAK:
         return True
     leaning = (scores - scores[1:][ordinary[1:]].mean()) * ordinary
     stretches = np.array_split(leaning[0] - leaning[1:].mean(axis=0), STRETCHES)
