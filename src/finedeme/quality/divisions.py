@@ -247,7 +247,7 @@ def _is_widespread(scores: Floats, common: Bools) -> bool:
         return True
     beyond = np.mean(scores[:, usable] >= ORDINARY, axis=1)
     excess = beyond[0] - beyond[1:].mean()
-    weak = excess - np.mean(scores[0, usable] > outlying(len(usable)))
+    weak = excess - np.mean(scores[0, usable] > outlying(scores.shape[1]))
     scores = scores[:, usable & common]
     ordinary = scores < ORDINARY
     if ordinary[0].sum() < LEAST_OTHERS / 4 or excess > FEW or weak > FEW_WEAK:
