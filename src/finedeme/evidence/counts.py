@@ -12,13 +12,14 @@ from finedeme.clustering.model import Model
 from finedeme.data.arrays import Ints
 from finedeme.data.coancestry import Coancestry
 from finedeme.evidence.groups import Verdict
-from finedeme.evidence.shuffle import Pairs
+from finedeme.evidence.shuffle import Pairs, centre
 
 MEAN_COUNT = 2500.0
 """Cells become counts with this mean and, if shuffled, this variance: then they are as good as
 normal, and differ by the 2% that the model's priors expect."""
 DOUBT = 1e-4
 """Samples that cross between two parts in an average draw, below which none would in any."""
+_MOST_SEARCHED_FREELY = 500
 
 
 def as_counts(verdict: Verdict, names: tuple[str, ...]) -> Coancestry:
@@ -27,11 +28,28 @@ def as_counts(verdict: Verdict, names: tuple[str, ...]) -> Coancestry:
     cells = view.tamed(view.total).astype(float) * np.sqrt(MEAN_COUNT / variance)
     c = float(verdict.c / variance) or 1.0
     if isinstance(view, Pairs):
+        # No higher than normal cells reach, or chance sharing makes hundreds of tiny populations.
+        cells = np.minimum(cells, cells.std() * np.sqrt(2 * np.log(cells.size)))
         np.fill_diagonal(cells, -MEAN_COUNT)
         return Coancestry(names, np.maximum(MEAN_COUNT + cells, 0), c)
     # With its mirror image beside each feature, every row has one total. That doubles c.
     cells = np.maximum(MEAN_COUNT + np.hstack([cells, -cells]), 0)
     return Coancestry(names, cells, 2 * c, tuple(map(str, range(cells.shape[1]))))
+
+
+def parts_in_spectrum(matrix: Coancestry) -> int | None:
+    """For a large group with faint structure: one more than the axes that stand out of the shuffles.
+
+    With K free, a search there spends minutes on hundreds of chance trios, only to have them placed.
+    """
+    n = len(matrix.names)
+    if matrix.donors or n <= _MOST_SEARCHED_FREELY:
+        return None
+    cells = centre(matrix.counts.astype(np.float32))
+    if cells.var() > 2 * MEAN_COUNT:  # structure exceeds the noise, and c is high
+        return None
+    edge = np.sqrt(2 * n * c_of(matrix, Model()) * MEAN_COUNT)
+    return max(2, 1 + int((np.linalg.eigvalsh(cells) > edge).sum()))
 
 
 def among(matrix: Coancestry, rows: Ints) -> Coancestry:

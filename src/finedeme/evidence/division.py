@@ -81,7 +81,10 @@ class Divider:
             if not verdict.mixed or self.units(tested) == 1:
                 break
             matrix = self._matrix(verdict)
-            labels = self._search(matrix, None, None if start is None else start[tested])
+            if start is None:
+                labels = self._search(matrix, counts.parts_in_spectrum(matrix))
+            else:
+                labels = self._search(matrix, None, start[tested])
             if not labels.any():  # near the threshold the test sees more than the posterior does
                 matrix = replace(matrix, c=c_of(matrix, Model()) * LEAST_C)
                 labels = self._search(matrix, None)
