@@ -38,9 +38,9 @@ def as_counts(verdict: Verdict, names: tuple[str, ...]) -> Coancestry:
 
 
 def parts_in_spectrum(matrix: Coancestry) -> int | None:
-    """For a large group with faint structure: one more than the axes that stand out of the shuffles.
+    """For a large group with faint structure: one more than the axes beyond the shuffles.
 
-    With K free, a search there spends minutes on hundreds of chance trios, only to have them placed.
+    With K free, a search there spends minutes on hundreds of chance trios.
     """
     n = len(matrix.names)
     if matrix.donors or n <= _MOST_SEARCHED_FREELY:
