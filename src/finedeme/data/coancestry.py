@@ -50,7 +50,7 @@ class Coancestry:
 
     @property
     def sparse(self) -> bool:
-        """Whether each row holds only its strongest donors, as from a large sparse painting."""
+        """Whether each row holds its strong donors and only a sample of its weak ones."""
         return hasattr(self.counts, "indptr")
 
     def dense(self) -> "Coancestry":

@@ -1,5 +1,6 @@
 """Where a run's stages are kept: in a result folder, from which they resume, or only in memory."""
 
+import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -21,6 +22,8 @@ from finedeme.workflow.metadata import Known
 from finedeme.workflow.reports import CUT, REPORT, stage_report
 from finedeme.workflow.result import Result
 from finedeme.workflow.sources import Source
+
+_CHECKPOINTS = "checkpoints"
 
 # Bytes for each cell of the matrix, at the least.
 _PAINTING_MEMORY, _CLUSTERING_MEMORY, _DISK = 32, 16, 16
@@ -130,11 +133,10 @@ class StoredJob(Job):
         work = self.claim.work("matrix")
         if not (work / store.BINARY).exists():
             with self.timed("painting" if self.source.make else "reading"):
-                store.save_binary(work, self.source.get(runtime))
+                store.save_binary(work, self.source.get(runtime.within(_CHECKPOINTS)))
         elif self.source.make:
             runtime.say("Painting is already done; using its matrix.")
-        for checkpoint in set(work.rglob("*.npz")) - {work / store.BINARY, work / store.PAINTING}:
-            checkpoint.unlink()
+        shutil.rmtree(work / _CHECKPOINTS, ignore_errors=True)
         self.source.matrix = None
         return store.load_binary(work)
 

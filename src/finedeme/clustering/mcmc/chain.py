@@ -1,6 +1,5 @@
 """One chain: its warm-up, which chooses the proposals, and its draws, which leave them alone."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -77,9 +76,7 @@ def _rates(tallies: Tallies, bridges: Bridges, expected: Floats) -> tuple[Floats
     return visits, np.minimum(1, jumps * budget / max(1e-9, jumps @ cost))
 
 
-def warm_up(
-    problem: Problem, search: Search, work: float, least_steps: int, rng: Generator
-) -> tuple[Search, Chain]:
+def warm_up(problem: Problem, search: Search, work: float, rng: Generator) -> tuple[Search, Chain]:
     """A chain that starts at the search's best, and the search less its useless optima."""
     best, movable, n = search.best, problem.movable, len(problem.units)
     others = np.vstack([search.near.fits, *(end.fits for end in search.ends)])
@@ -95,10 +92,8 @@ def warm_up(
         jumps: Floats
         visits, jumps = np.ones(movable), np.full(len(owners), _FIRST_TRIES / _LEAST_SWEEPS)
         sweeps = _LEAST_SWEEPS
-        for stage in range(_STAGES):
+        for _ in range(_STAGES):
             mix, before = _mix(visits, jumps, int(s.now["k"]), problem.fixed_k > 0), s.now["work"]
-            if stage == _STAGES - 1:
-                sweeps = max(sweeps, math.ceil(least_steps / mix.visits.sum()))
             sweep.sample(s, mix, partners, _scratch(bridges), sweeps, last, tallies, True)
             sweep_work = max(1.0, float(s.now["work"] - before) / sweeps)
             visits, jumps = _rates(tallies, bridges, expected)

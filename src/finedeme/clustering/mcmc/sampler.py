@@ -4,6 +4,7 @@ The run is a sequence of short steps. Each depends only on the state before it a
 made from its number, so threads, workers and interruptions cannot change the result.
 """
 
+import math
 import time
 from collections.abc import Callable
 from functools import cached_property
@@ -127,7 +128,7 @@ class Run:
                 search.with_optima(one, ends, [s.near for s in searches], 0) for one in searches
             ]
         work = min(plan.warm_up_work, 2 * self._step_work)
-        warm = self._each(chain.warm_up, [(one, work, self.sampling.min_steps) for one in searches])
+        warm = self._each(chain.warm_up, [(one, work) for one in searches])
         searches, chains = map(list, zip(*warm, strict=True))
         plan = plan.pilot(np.mean([one.sweep_work for one in chains]))
         return self.state._replace(plan=plan, searches=searches, chains=chains)
@@ -150,6 +151,12 @@ class Run:
     def _look(self) -> Checkpoint:
         before, kept = self.state.plan, self.state.kept
         agreement = assess(self.draws())
+        visits = min(one.mix.visits.sum() for one in self.state.chains)
+        if (lacking := self.sampling.min_steps / visits - before.sweeps) > 0:
+            # The pilot's draws are thrown away, so it serves as the burn-in, a step at a time.
+            sweeps = min(lacking, self._step_work / self._sweep_work)
+            thin = max(before.thin, math.ceil(sweeps / before.window))
+            return self.state._replace(plan=before._replace(thin=thin, remaining=before.window))
         plan = before.after(agreement, self._sweep_work)
         if plan.phase == Phase.PILOT:  # it grows to twice its length, and keeps every other draw
             kept = [trace.rows(slice(plan.window % 2 + 1, None, 2)) for trace in kept]
