@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import finedeme
+from finedeme.clustering.result import renumber
 from finedeme.errors import InputError
 from finedeme.painting import paint as painter
 from finedeme.storage.lock import locked
@@ -96,7 +97,7 @@ def test_a_second_run_is_refused_while_the_first_lives(cli, matrix, tmp_path):
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_every_format_version_loads(version):
     result = finedeme.load(STORED / f"v{version}")
-    assert result.labels.tolist() == [0] * 4 + [1] * 4 + [2] * 4
+    assert renumber(result.labels).tolist() == [0] * 4 + [1] * 4 + [2] * 4
     assert result.draws.labels.shape == (2, 10, 12)
     assert finedeme.score(result.coancestry, result.labels) == pytest.approx(result.profile_score)
 
