@@ -33,6 +33,10 @@ class _Parcel:
 
     item: Any
 
+    def __dask_tokenize__(self) -> int:
+        """Older versions of Dask would otherwise hash the item, and fail on some."""
+        return id(self)
+
 
 def _version() -> str:
     return __version__
