@@ -27,10 +27,12 @@ class Group(NamedTuple):
     size: int
     p_value: float
     c: float | None
-    """The c at which it was divided, in variances of a shuffled cell; None if it was left whole."""
+    """The c at which it was divided, in variances of a shuffled cell; None if it was left whole,
+    or divided on its graph."""
     basis: str = "pairs"
     """What was tested: "pairs" (its members' likeness to each other), "outside" (their likeness
-    to other populations or to donors) or "small" (whether one to four stand apart)."""
+    to other populations or to donors), "small" (whether one to four stand apart) or "graph" (who
+    copies from whom, in a large group)."""
 
 
 @dataclass(frozen=True, eq=False)

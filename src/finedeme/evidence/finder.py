@@ -8,11 +8,15 @@ import numpy as np
 
 from finedeme.clustering.result import Clustering
 from finedeme.data.arrays import Ints
+from finedeme.evidence import graph
 from finedeme.evidence.division import Divider, Problem
-from finedeme.evidence.groups import MOST_TESTED
+from finedeme.evidence.groups import LEVEL, MOST_TESTED
+from finedeme.evidence.likeness import Painted
 from finedeme.evidence.nesting import Nesting, as_parts
 from finedeme.evidence.shuffle import SMALLEST
 from finedeme.io.loci import indices
+
+_GLANCE = 50
 
 Sample = Callable[[int, Problem], Clustering]
 """Draws partitions of a group, given its number."""
@@ -41,6 +45,10 @@ class Finder:
         waiting = deque(self.groups)
         while waiting:
             members = self.nesting.groups[number := waiting.popleft()]
+            if parts := self._divide_graph(number):
+                waiting += parts
+                start = None
+                continue
             p_value, problem = self.divider.propose(members, self.nesting.others(number), start)
             if problem is None:
                 self.tested.append(Tested(members, p_value))
@@ -48,6 +56,24 @@ class Finder:
             else:
                 waiting += self._split(number, problem, sample, SMALLEST)
             start = None
+
+    def _divide_graph(self, number: int) -> list[int]:
+        """The parts of a large, sparsely linked group, if its graph shows any."""
+        members, painted = self.nesting.groups[number], self.tester.likeness
+        if len(members) <= MOST_TESTED or type(painted) is not Painted:
+            return []
+        if painted.source.columns is None or painted.blocks < 2:
+            return []
+        level, rng = self.tester.level(len(members)), self.tester.rng(members)
+        p_value, labels = graph.divide(painted, members, level, rng)
+        if labels is None:
+            return []
+        kept = np.bincount(labels)[labels] >= SMALLEST
+        labels = np.unique(labels[kept], return_inverse=True)[1]
+        if not labels.any() or self.divider.units(members) <= labels.max():
+            return []
+        self.tested.append(Tested(members, p_value, basis="graph"))
+        return self.nesting.extend(number, members[kept], labels, ())
 
     def _split(self, number: int, problem: Problem, sample: Sample, least: int) -> list[int]:
         members, verdict = self.nesting.groups[number], problem.verdict
@@ -82,13 +108,18 @@ class Finder:
         members, others = self.nesting.groups[number], self.nesting.others(number)
         host, found = self.comparer.host(members, others), list[Tested]()
         taken = np.zeros(len(self.divider.names), bool)
-        inside = set(members.tolist())
+        inside, some = set(members.tolist()), self.tester.some(members, _GLANCE)
         for few in [*(few for few in self.comparer.cliques if few[0] in inside), *host.outliers()]:
             cuts = any(0 < np.isin(unit, few).mean() < 1 for unit in self.nesting.units)
             if cuts or taken[few].any() or inside.issubset(few):
                 continue
-            wider = np.union1d(members, few)
-            judge = host if len(wider) == len(members) else self.comparer.host(wider, others)
+            judge = host
+            if not inside.issuperset(few):
+                # A new host is costly, and most cliques are chance pairs, which a small one shows.
+                glance = self.comparer.host(np.union1d(some, few), others)
+                if len(members) > 4 * _GLANCE and glance.apart(few).p_value > LEVEL:
+                    continue
+                judge = self.comparer.host(np.union1d(members, few), others)
             if (p_value := judge.apart(few).p_value) <= host.level:
                 found.append(Tested(few, p_value, basis="small"))
                 taken[few] = True

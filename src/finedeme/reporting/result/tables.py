@@ -12,7 +12,12 @@ from finedeme.reporting.result import check_tables
 from finedeme.reporting.result.findings import Findings
 from finedeme.reporting.table import LABEL, POPULATION, SAMPLE, TEXT, Table
 
-_BASES = {"pairs": "likeness within", "outside": "likeness to others", "small": "own drift"}
+_BASES = {
+    "pairs": "likeness within",
+    "outside": "likeness to others",
+    "small": "own drift",
+    "graph": "links within",
+}
 
 
 def assignments_at(layout: Layout, k: int) -> Table:
@@ -130,7 +135,7 @@ def _tests(layout: Layout) -> Table | None:
             group.size,
             _BASES[group.basis],
             group.p_value,
-            "left whole" if group.c is None else "divided",
+            "left whole" if group.c is None and group.basis != "graph" else "divided",
             group.c,
         )
         for group in evidence.groups
