@@ -38,7 +38,8 @@ def test_one_population_is_left_whole(seed):
 
 def test_a_run_divides_a_large_group_on_its_graph(monkeypatch):
     monkeypatch.setattr(finder, "MOST_TESTED", 150)
-    monkeypatch.setattr("finedeme.painting.linked.blocks.MOST_CELLS", 400_000)
+    monkeypatch.setattr("finedeme.painting.linked.blocks.MOST_CELLS", 1)
+    monkeypatch.setattr("finedeme.painting.linked.blocks.FEWEST_KEPT", 40)
     made = simulate(3, 80, 4, 1500, megabases=50, drift=0.9)
     found = finedeme.run(made.chromosomes, seed=1, threads=1, quiet=True)
     assert found.evidence.groups[0].basis == "graph"
