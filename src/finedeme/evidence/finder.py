@@ -16,7 +16,7 @@ from finedeme.evidence.nesting import Nesting, as_parts
 from finedeme.evidence.shuffle import SMALLEST
 from finedeme.io.loci import indices
 
-_GLANCE = 50
+_GLANCE = 50  # members of a large group against which a clique is screened
 
 Sample = Callable[[int, Problem], Clustering]
 """Draws partitions of a group, given its number."""
@@ -116,9 +116,10 @@ class Finder:
             judge = host
             if not inside.issuperset(few):
                 # A new host is costly, and most cliques are chance pairs, which a small one shows.
-                glance = self.comparer.host(np.union1d(some, few), others)
-                if len(members) > 4 * _GLANCE and glance.apart(few).p_value > LEVEL:
-                    continue
+                if len(members) > 4 * _GLANCE:
+                    glance = self.comparer.host(np.union1d(some, few), others)
+                    if glance.apart(few).p_value > LEVEL:
+                        continue
                 judge = self.comparer.host(np.union1d(members, few), others)
             if (p_value := judge.apart(few).p_value) <= host.level:
                 found.append(Tested(few, p_value, basis="small"))

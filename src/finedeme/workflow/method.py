@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from finedeme.clustering.checks import c_of
 from finedeme.clustering.model import Model, Sampling
@@ -56,15 +56,19 @@ class Method(NamedTuple):
                 found.diagnostics["c_raised_from"] = self.c_raised_from
             return found
 
-        how: dict[str, Any] = {"seed": self.seed, "runtime": runtime}
-        if provisional is not None:
-            how["provisional"] = lambda found: provisional(noted(found))
+        model, sampling, seed = self.model, self.sampling, self.seed
+        show = None if provisional is None else lambda found: provisional(noted(found))
         if self.nested:
             from finedeme.evidence import nested
 
-            return nested.cluster(matrix, self.model, self.sampling, study=study, **how)
+            return nested.cluster(
+                matrix, model, sampling, seed=seed, runtime=runtime, study=study, provisional=show
+            )
         from finedeme.clustering import fit
 
         if matrix.sparse:
             check_room(32 * len(matrix.names) ** 2)
-        return noted(fit.cluster(matrix.dense(), self.model, self.sampling, **how))
+        dense = matrix.dense()
+        return noted(
+            fit.cluster(dense, model, sampling, seed=seed, runtime=runtime, provisional=show)
+        )

@@ -67,8 +67,9 @@ def analyse(
             return replace(result, diversity=_diversity(study, result, runtime))
 
         result = job.result(find, known)
-    for caution in outcome.cautions(result):
-        runtime.say(caution)
+    if not runtime.quiet:  # finding them takes a pass over the matrix
+        for caution in outcome.cautions(result):
+            runtime.say(caution)
     return result
 
 
