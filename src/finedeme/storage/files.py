@@ -1,16 +1,16 @@
 """Opening input, gzipped or not, and writing output whole or not at all."""
 
-import gzip
 import hashlib
 import io
 import os
 import shutil
 import uuid
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
+
+from isal import igzip, isal_zlib
 
 from finedeme.errors import InputError
 from finedeme.options.declare import FilePath as FilePath
@@ -22,12 +22,12 @@ def open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
     try:
         with Path(path).open("rb") as raw:
             zipped = raw.peek(2)[:2] == b"\x1f\x8b"
-            yield io.BufferedReader(gzip.GzipFile(fileobj=raw)) if zipped else raw
+            yield io.BufferedReader(igzip.IGzipFile(fileobj=raw)) if zipped else raw
     except (FileNotFoundError, NotADirectoryError):
         raise InputError("no such file", path) from None
     except (IsADirectoryError, PermissionError) as error:
         raise InputError(str(error.strerror).lower(), path) from None
-    except (EOFError, zlib.error, gzip.BadGzipFile):
+    except (EOFError, isal_zlib.error, igzip.BadGzipFile):
         raise InputError("the gzip file is cut off or damaged", path) from None
 
 
