@@ -5,15 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from quality.planted import RUNTIME, as_study, child, demes, with_gaps
+from reading.helpers import spelled
 from stages import read
 
-from finedeme.data.quality import Quality
+from finedeme.data.quality import KINDS, Quality, RelatedPair
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
 from finedeme.io.text.donors import DonorPanel
 from finedeme.options.checking import Checking
 from finedeme.options.painting import PaintOptions
-from finedeme.quality.check import check
+from finedeme.quality.check import check, check_again
 from finedeme.quality.technical import describe, followed
 
 
@@ -136,3 +137,28 @@ def test_a_gap_must_be_wide_and_consistent():
     assert {each.measure for each in found} == {"missingness"}
     assert "C (28% against 10%)" in describe(found, "ABC")
     assert describe((), "ABC") == ""
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        Checking(drop_related=True),
+        Checking(keep_local_divisions=True, drop_related=True),
+        Checking(keep_local_divisions=True, min_allele_count=9),
+    ],
+)
+def test_what_was_found_can_be_applied_again(untidy, options):
+    study, quality = check(untidy, options, RUNTIME)
+    again = check_again(untidy, quality, options, RUNTIME)
+    assert (again.names, spelled(again)) == (study.names, spelled(study))
+
+
+def test_closest_relatives():
+    pairs = RelatedPair("a", "b", KINDS[1], 0.25), RelatedPair("a", "c", KINDS[2], 0.1)
+    quality = Quality(related=pairs)
+    assert quality.closest_relatives() == {
+        "a": ("b", KINDS[1]),
+        "b": ("a", KINDS[1]),
+        "c": ("a", KINDS[2]),
+    }
+    assert quality.closest_relatives({"c"}) == {"a": ("c", KINDS[2])}

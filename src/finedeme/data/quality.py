@@ -1,5 +1,6 @@
 """What the quality checks found."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,6 +17,11 @@ class RelatedPair(NamedTuple):
     second: str
     kind: str  # one of KINDS
     kinship: float
+
+
+class Relative(NamedTuple):
+    name: str
+    kind: str  # one of KINDS
 
 
 class LocalDivision(NamedTuple):
@@ -45,3 +51,12 @@ class Quality:
     measures: dict[str, Floats] = field(default_factory=dict)
     """Of each sample that was painted: `missingness`, `missing_pattern`, `heterozygosity` and
     `depth`, as far as the data have them."""
+
+    def closest_relatives(self, among: Container[str] | None = None) -> dict[str, Relative]:
+        """For each sample that has one, its closest relative: of all, or `among` these."""
+        return {
+            one: Relative(other, pair.kind)
+            for pair in sorted(self.related, key=lambda pair: pair.kinship)
+            for one, other in (pair[:2], pair[1::-1])
+            if among is None or other in among
+        }

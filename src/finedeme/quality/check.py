@@ -29,19 +29,7 @@ DEGREES = ("duplicates", "to the first degree", "to the second degree", "to the 
 
 def check(study: Study, options: Checking, runtime: Runtime) -> tuple[Study, Quality]:
     """The study without the sites and samples that fail, and what was found."""
-    if not len(study.source):
-        raise InputError("too few data: there are no loci")
-    kept, left_out = choose_sites(study, options, runtime)
-    checked = _Checked(study, kept, runtime, [*study.left_out, *left_out])
-    checked.drop_poor_samples()
-    checked.filter_sites(options)
-    divisions: tuple[LocalDivision, ...] = ()
-    if not options.keep_local_divisions:
-        # Sex chromosomes and organelles that the user asked for stay, whatever they divide.
-        asked = options.given(Chromosomes)
-        autosomal = choose_sites(study, Chromosomes(), runtime)[0] if asked else kept
-        divisions = checked.drop_local_divisions(autosomal)
-    checked.drop_poor_samples()
+    checked, divisions = _check_sites(study, options, runtime)
     if checked.left_out:
         runtime.say(f"Left out {'; '.join(checked.left_out)}.")
     for division in divisions:
@@ -65,6 +53,37 @@ def check(study: Study, options: Checking, runtime: Runtime) -> tuple[Study, Qua
         local_divisions=divisions,
         measures={name: values[painted] for name, values in measures.items()},
     )
+
+
+def check_again(study: Study, quality: Quality, options: Checking, runtime: Runtime) -> Study:
+    """The study that `check` gave with `quality`, from the same input read anew."""
+    if options.min_call_rate or options.min_allele_count or quality.local_divisions:
+        study = _check_sites(study, options, runtime)[0].study  # `quality` does not list the sites
+    else:
+        study = study.with_sites(choose_sites(study, options, runtime)[0])
+    if names := quality.set_aside:
+        return study.with_samples([name for name in study.names if name not in names])
+    return study
+
+
+def _check_sites(
+    study: Study, options: Checking, runtime: Runtime
+) -> tuple["_Checked", tuple[LocalDivision, ...]]:
+    """All that comes before the search for relatives."""
+    if not len(study.source):
+        raise InputError("too few data: there are no loci")
+    kept, left_out = choose_sites(study, options, runtime)
+    checked = _Checked(study, kept, runtime, [*study.left_out, *left_out])
+    checked.drop_poor_samples()
+    checked.filter_sites(options)
+    divisions: tuple[LocalDivision, ...] = ()
+    if not options.keep_local_divisions:
+        # Sex chromosomes and organelles that the user asked for stay, whatever they divide.
+        asked = options.given(Chromosomes)
+        autosomal = choose_sites(study, Chromosomes(), runtime)[0] if asked else kept
+        divisions = checked.drop_local_divisions(autosomal)
+    checked.drop_poor_samples()
+    return checked, divisions
 
 
 class _Checked:
@@ -154,22 +173,22 @@ class _Checked:
         some = counted(len(out), "sample")
         if out and options.drop_related:
             self.runtime.say(f"{found} Set aside {some}, so that no two are related.")
-            self._drop_samples(_reasons(pairs, out))
+            self._drop_samples(_reasons(pairs, out, clustered))
             return ()
         placed = f" {some} will be placed after the others are clustered." if out else ""
         self.runtime.say(found + placed)
         return tuple(name for name in clustered if name in out)
 
 
-def _reasons(pairs: Sequence[RelatedPair], out: set[str]) -> dict[str, str]:
+def _reasons(pairs: Sequence[RelatedPair], out: set[str], clustered: list[str]) -> dict[str, str]:
     """For each relative who goes, the closest who stays; failing that, the closest of all."""
-    reasons: dict[str, str] = {}
-    for pair in sorted(pairs, key=lambda pair: ({*pair[:2]} <= out, -pair.kinship)):
-        kind = pair.kind + " relative" * (pair.kind != KINDS[0])
-        for name, other in (pair[:2], pair[1::-1]):
-            if name in out:
-                reasons.setdefault(name, f"a {kind} of {other}")
-    return reasons
+    found = Quality(related=tuple(pairs))
+    closest = found.closest_relatives() | found.closest_relatives(set(clustered) - out)
+    return {
+        name: f"a {kind}{' relative' * (kind != KINDS[0])} of {other}"
+        for name, (other, kind) in closest.items()
+        if name in out
+    }
 
 
 def _named(division: Division, study: Study, numbers: Ints) -> LocalDivision:

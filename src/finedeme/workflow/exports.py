@@ -1,13 +1,11 @@
 """The files of a result folder that people and other programs read."""
 
 import dataclasses
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from finedeme.clustering.result import Clustering, Draws
 from finedeme.data.coancestry import Coancestry
-from finedeme.data.quality import RelatedPair
 from finedeme.io.text.matrix import write_matrix
 from finedeme.io.text.samples import population_id
 from finedeme.io.text.table import quote
@@ -56,20 +54,18 @@ def write_assignments(path: Path, result: Result) -> None:
     }
     if result.groups:
         columns["label"] = [quote(result.groups.get(name, "")) for name in result.names]
-    if pairs := result.coancestry.related:
-        columns["related"] = _relatives(result, pairs)
+    if result.coancestry.related:
+        columns["related"] = _relatives(result)
     with atomic_write(path) as file:
         for row in (columns, *zip(*columns.values(), strict=True)):
             file.write("\t".join(row) + "\n")
 
 
-def _relatives(result: Result, pairs: Sequence[RelatedPair]) -> list[str]:
+def _relatives(result: Result) -> list[str]:
     """Each sample's closest relative, and whether it was placed once the populations were found."""
-    closest = {}
-    for pair in sorted(pairs, key=lambda pair: pair.kinship):
-        closest[pair.first] = f"{pair.kind} of {pair.second}"
-        closest[pair.second] = f"{pair.kind} of {pair.first}"
-    placed = set(result.coancestry.quality.held_out if result.evidence else ())
+    quality = result.coancestry.quality
+    closest = {name: f"{r.kind} of {r.name}" for name, r in quality.closest_relatives().items()}
+    placed = set(quality.held_out if result.evidence else ())
     return [quote("placed: " * (name in placed) + closest.get(name, "")) for name in result.names]
 
 
