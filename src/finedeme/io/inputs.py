@@ -1,6 +1,6 @@
 """From the user's files to a `Study`: each is recognised once, and then read once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -11,14 +11,17 @@ from finedeme.io.genotypes.collect import collect
 from finedeme.io.genotypes.haplotypes import Haplotypes, Source, beside, open_haplotypes
 from finedeme.io.genotypes.order import put_in_order
 from finedeme.io.genotypes.packed import Spool
+from finedeme.io.genotypes.request import Request
 from finedeme.io.genotypes.store import Genotypes
 from finedeme.io.head import Head
 from finedeme.io.model import Choice, choose_model
 from finedeme.io.rad.join import join, without_distances
+from finedeme.io.sites import chromosome_key, is_named
 from finedeme.io.study import Study
 from finedeme.io.text.donors import DonorPanel, read_donors
 from finedeme.io.text.maps import read_map
 from finedeme.io.text.samples import check_names, common_samples
+from finedeme.options.checking import parse_regions
 from finedeme.options.painting import PaintOptions
 from finedeme.storage.files import FilePath
 
@@ -72,18 +75,39 @@ def recognise_inputs(items: Sequence[Input], options: PaintOptions) -> Inputs:
     return inputs._replace(sources=sources, names=names, panel=panel)
 
 
-def read_study(inputs: Inputs, options: PaintOptions, runtime: Runtime) -> Study:
+def read_study(
+    inputs: Inputs,
+    options: PaintOptions,
+    runtime: Runtime,
+    chromosomes: Collection[str] | None = None,
+) -> Study:
+    """With `chromosomes`, or else `--region`, only their sites are read. RAD loci all are."""
     if inputs.is_matrix:
         raise InputError("is already a matrix, and holds no genotypes", inputs.heads[0].path)
-    study = (_read_sites if inputs.sources else _read_loci)(inputs, options, runtime)
+    if inputs.sources:
+        request = Request(_chooser(chromosomes, options), runtime.threads)
+        study = _read_sites(inputs, options, runtime, request)
+    else:
+        study = _read_loci(inputs, options, runtime)
     unit, model = ("loci", "RAD") if study.model == "rad" else ("sites", study.model)
-    chromosomes = len(study.genotypes.chromosomes) if study.genotypes else 0
-    where = f" on {chromosomes:,} chromosome{'s' * (chromosomes > 1)}" if chromosomes else ""
+    count = len(study.genotypes.chromosomes) if study.genotypes else 0
+    where = f" on {count:,} chromosome{'s' * (count > 1)}" if count else ""
     runtime.say(
         f"Read {len(study.names):,} samples at {len(study.source):,} {unit}{where}."
         f" Using the {model} model: {study.reason}."
     )
     return study
+
+
+def _chooser(
+    chromosomes: Collection[str] | None, options: PaintOptions
+) -> Callable[[str], bool] | None:
+    if chromosomes is not None:
+        keys = set(map(chromosome_key, chromosomes))
+        return lambda name: chromosome_key(name) in keys
+    if regions := parse_regions(options.regions):
+        return lambda name: any(is_named(name, r.chromosome, r.text) for r in regions)
+    return None
 
 
 def _files(heads: list[Head], formats: list[Format], options: PaintOptions) -> list[Path]:
@@ -108,7 +132,7 @@ def _samples(
     return names, read_donors(options.donors, held[0][1], options.ids)
 
 
-def _read_sites(inputs: Inputs, options: PaintOptions, runtime: Runtime) -> Study:
+def _read_sites(inputs: Inputs, options: PaintOptions, runtime: Runtime, request: Request) -> Study:
     assert inputs.names is not None
     tracks = [track for path in options.map_files for track in read_map(path)]
     if runtime.work:
@@ -116,9 +140,9 @@ def _read_sites(inputs: Inputs, options: PaintOptions, runtime: Runtime) -> Stud
     for note in dict.fromkeys(note for source in inputs.sources for note in source.notes):
         runtime.say(note)
     with runtime.progress("Reading", unit=" sites", unit_scale=True) as bar:
-        spool, threads = Spool(runtime.work), runtime.threads
+        spool = Spool(runtime.work)
         collected = collect(
-            inputs.sources, inputs.names, spool, options.ploidy, threads, bar.update
+            inputs.sources, inputs.names, spool, options.ploidy, request, bar.update
         )
     order = put_in_order(collected)
     left_out = collected.losses.in_words(options.min_depth, inputs.sources[0].origin)
@@ -136,8 +160,8 @@ def _read_sites(inputs: Inputs, options: PaintOptions, runtime: Runtime) -> Stud
         if choice.phased
         else collected.loci(order.rows, collected.sites[order.rows])
     )
-    depths = collected.losses.depths
-    return Study(choice.model, choice.reason, source, tracks, inputs.panel, tuple(left_out), depths)
+    rest = tracks, inputs.panel, tuple(left_out), collected.losses.depths, request.unread
+    return Study(choice.model, choice.reason, source, *rest)
 
 
 def _read_loci(inputs: Inputs, options: PaintOptions, runtime: Runtime) -> Study:

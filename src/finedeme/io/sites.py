@@ -72,5 +72,19 @@ def chromosome_key(name: str) -> str:
     return _PREFIX.sub("", _WHOLE_NUMBER.sub(r"\1", name.strip().lower()))
 
 
+def is_named(chromosome: str, name: str, text: str) -> bool:
+    """Whether a region, typed as `text`, takes this chromosome in: by name, or as `1-22` does."""
+    key, typed = chromosome_key(chromosome), chromosome_key(text)
+    if key.isdecimal() and (ends := re.fullmatch(r"(\d+)-(?:chr)?(\d+)", typed)):
+        return int(ends[1]) <= int(key) <= int(ends[2])
+    return key in (chromosome_key(name), typed)
+
+
+def natural_key(name: str) -> str:
+    """What sorts `chr2` before `chr10`."""
+    return _DIGITS.sub(lambda digits: digits[0].zfill(20), chromosome_key(name))
+
+
+_DIGITS = re.compile(r"\d+")
 _PREFIX = re.compile(r"^(chr(om(osome)?)?[_-]?)?0*(?=.)")
 _WHOLE_NUMBER = re.compile(r"^(\d+)\.0$")

@@ -23,6 +23,8 @@ class Study(NamedTuple):
     """What reading dropped, as phrases that follow "left out"."""
     depths: Floats | None = None
     """Each sample's mean read depth, where the files give depths."""
+    unread: tuple[str, ...] = ()
+    """The chromosomes of the input that were not asked for."""
 
     @property
     def names(self) -> tuple[str, ...]:

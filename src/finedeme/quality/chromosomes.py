@@ -8,7 +8,7 @@ import numpy as np
 from finedeme.data.arrays import Bools, Floats, Ints
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
-from finedeme.io.sites import chromosome_key
+from finedeme.io.sites import chromosome_key, is_named
 from finedeme.io.study import Study
 from finedeme.options.checking import Chromosomes, Region, parse_regions
 from finedeme.quality.survey import evenly, survey
@@ -46,7 +46,7 @@ def choose_sites(study: Study, options: Chromosomes, runtime: Runtime) -> tuple[
     """The sites to use, and phrases for those left out."""
     sites = study.sites
     names, numbers = sites.chromosomes()
-    keys = [chromosome_key(name) for name in names]
+    every = (*names, *study.unread)
     kept, left_out = np.ones(len(sites), bool), []
 
     def leave_out(marked: Bools, why: str) -> None:
@@ -57,11 +57,13 @@ def choose_sites(study: Study, options: Chromosomes, runtime: Runtime) -> tuple[
     def covered(regions: Sequence[Region]) -> Bools:
         marked = np.zeros(len(sites), bool)
         for region in regions:
-            here = np.isin(numbers, _named(region, names, keys)) & (sites.position >= region.first)
+            here = np.isin(numbers, _named(region, every)) & (sites.position >= region.first)
             marked |= here if region.last is None else here & (sites.position <= region.last)
         return marked
 
     if regions := parse_regions(options.regions):
+        if study.unread:
+            left_out.append(f"{counted(len(study.unread), 'chromosome')} outside --region")
         leave_out(~covered(regions), "outside --region")
     leave_out(covered(parse_regions(options.exclude)), "in --exclude")
     if not kept.any():
@@ -69,14 +71,14 @@ def choose_sites(study: Study, options: Chromosomes, runtime: Runtime) -> tuple[
     if regions or (options.keep_sex_chromosomes and options.keep_organelles):
         return kept, left_out
 
-    kinds = _by_name(keys)
+    kinds = _by_name([chromosome_key(name) for name in every])
     if SEX not in kinds.values():
         kinds |= _by_code(study, names, numbers, runtime)
     if (kept & ~np.isin(numbers, list(kinds))).any():
         wanted = {SEX: options.keep_sex_chromosomes, ORGANELLE: options.keep_organelles}
         for kind in (kind for kind, keep in wanted.items() if not keep):
             chosen = [number for number in kinds if kinds[number] == kind]
-            which = f"{kind}{'s' * (len(chosen) > 1)} {listed([names[k] for k in chosen])}"
+            which = f"{kind}{'s' * (len(chosen) > 1)} {listed([every[k] for k in chosen])}"
             leave_out(np.isin(numbers, chosen), f"on the {which}")
     return kept, left_out
 
@@ -85,17 +87,14 @@ def unit(study: Study) -> str:
     return "locus" if study.model == "rad" else "site"
 
 
-def _named(region: Region, names: Sequence[str], keys: Sequence[str]) -> list[int]:
+def _named(region: Region, names: Sequence[str]) -> list[int]:
     """The chromosomes that a region names: one, or a range such as `1-22`."""
-    wanted = {chromosome_key(region.chromosome), chromosome_key(region.text)}
-    found = [number for number, key in enumerate(keys) if key in wanted]
-    if not found and (ends := re.fullmatch(r"(\d+)-(?:chr)?(\d+)", chromosome_key(region.text))):
-        span = range(int(ends[1]), int(ends[2]) + 1)
-        found = [number for number, key in enumerate(keys) if key.isdecimal() and int(key) in span]
+    found = [k for k, name in enumerate(names) if is_named(name, region.chromosome, region.text)]
+    exact = [k for k in found if chromosome_key(names[k]) == chromosome_key(region.text)]
     if not found:
         known = f"the input has {listed(names)}" if any(names) else "the input names none"
         raise InputError(f"there is no chromosome {region.chromosome}; {known}")
-    return found
+    return exact or found
 
 
 def _by_name(keys: Sequence[str]) -> dict[int, str]:

@@ -1,11 +1,11 @@
 """Reading the sites of any mix of files, once, into a spool."""
 
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import reduce
-from itertools import pairwise
+from itertools import compress, pairwise
 from threading import Event
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from finedeme.io.genotypes.haplotypes import (
     split_copies,
 )
 from finedeme.io.genotypes.packed import Shelf, ShelvedCalls, Spool, Ticket
+from finedeme.io.genotypes.request import Request
 from finedeme.io.loci import Loci, indices
 from finedeme.io.sites import Sites
 from finedeme.limits import MAX_ALLELES
@@ -73,39 +74,54 @@ def collect(
     names: Sequence[str],
     spool: Spool,
     ploidy: int | None = None,
-    threads: int = 1,
+    request: Request | None = None,
     advance: Callable[[int], object] = lambda sites: None,
 ) -> Collected:
-    """The samples `names` of every source."""
-    stop = Event()
+    """The samples `names` of every source. Those that hold nothing requested are left out."""
+    stop, asked = Event(), request or Request()
 
     def read(source: Source) -> tuple[list[_Stored], Ints, Losses]:
         columns = indices(source.names, names)
         picked = None if source.names == tuple(names) else columns
+
+        def keep(block: Block) -> tuple[_Stored | None, Ints, Losses]:
+            kept, counts = None, np.zeros((4, len(names)), np.int32)
+            if (wanted := asked.wanted(block.sites)).any():
+                some = _adjust(block, wanted, picked, ploidy, source)
+                kept = _store(some, spool, counts if source.phased else None)
+            return kept, counts, block.losses or Losses()
+
         stored, counts, losses = [], np.zeros((4, len(names)), np.int64), Losses()
-        for block in _ahead(source.blocks()) if threads > len(sources) else source.blocks():
+        blocks = source.fetch(asked) if request and source.fetch else asked.ahead(source.blocks())
+        for kept, more, lost in asked.map(keep, blocks):
             if stop.is_set():
                 break
-            losses += block.losses or Losses()
-            if len(block.sites):
-                block = _adjust(block, picked, ploidy, source)
-                stored.append(_store(block, spool, counts if source.phased else None))
-                advance(len(block.sites))
+            counts += more
+            losses += lost
+            if kept:
+                stored.append(kept)
+                advance(len(kept.sites))
         return stored, counts, losses.select(columns)
 
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(asked.threads) as pool:  # these only hand the work to the request's
         try:
             each, counts, losses = zip(*pool.map(read, sources), strict=True)
         finally:
             stop.set()
     for source, stored, lost in zip(sources, each, losses, strict=True):
-        if not stored:
+        if not stored and (not asked.unread or lost.failed or lost.uncalled):
             raise InputError(lost.why_empty(), source.origin)
+    if not any(each):
+        held = ", ".join(asked.unread[:30]) or "no names for them"
+        raise InputError(
+            f"none of the chromosomes that were asked for is there; the input has {held}"
+        )
     sites, tickets, unphased, shares, checksums = zip(*(b for s in each for b in s), strict=True)
+    lengths = [sum(len(block.sites) for block in stored) for stored in each if stored]
     return Collected(
         names=tuple(names),
-        sources=sources,
-        starts=np.cumsum([0, *(sum(len(block.sites) for block in stored) for stored in each)])[:-1],
+        sources=list(compress(sources, each)),
+        starts=np.cumsum([0, *lengths])[:-1],
         sites=Sites.join(sites),
         shelf=Shelf(spool, tickets, unphased),
         shares=np.concatenate(shares),
@@ -115,18 +131,14 @@ def collect(
     )
 
 
-def _ahead(blocks: Iterator[Block]) -> Iterator[Block]:
-    """Another thread unzips and parses each block while the one before it is stored."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, blocks, None)
-        while (block := coming.result()) is not None:
-            coming = pool.submit(next, blocks, None)
-            yield block
-
-
-def _adjust(block: Block, columns: Ints | None, ploidy: int | None, source: Source) -> Block:
-    """Pick the samples, and read haploids that were called as diploids."""
+def _adjust(
+    block: Block, rows: Bools, columns: Ints | None, ploidy: int | None, source: Source
+) -> Block:
+    """Pick the sites and samples, and read haploids that were called as diploids."""
     calls, unphased = block.calls, block.unphased
+    if not rows.all():
+        block, calls = block._replace(sites=block.sites[rows]), calls[rows]
+        unphased = None if unphased is None else unphased[rows]
     if calls.max() >= MAX_ALLELES:
         site = block.sites.label(int(calls.max(axis=(1, 2)).argmax()))
         cause = f"the site {site} is past the limit of {MAX_ALLELES} alleles"

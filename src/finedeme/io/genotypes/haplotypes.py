@@ -11,6 +11,7 @@ import numpy as np
 
 from finedeme.data.arrays import Bools, Floats, Ints
 from finedeme.errors import InputError
+from finedeme.io.genotypes.request import Request
 from finedeme.io.sites import Sites, chromosome_key
 from finedeme.limits import MAX_ALLELES
 from finedeme.storage.files import FilePath
@@ -114,6 +115,8 @@ class Source(NamedTuple):
     """False if the file holds no phase at all."""
     notes: tuple[str, ...] = ()
     """What the user should know about how the file is read."""
+    fetch: Callable[[Request], Iterator[Block]] | None = None
+    """Does the work of `blocks`, if the format lets it skip chromosomes or use several threads."""
 
 
 def split_copies(calls: Ints) -> list[Ints]:

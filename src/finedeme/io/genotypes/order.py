@@ -1,6 +1,5 @@
 """Putting sites in the genome's order, and making sure that none is counted twice."""
 
-import re
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,11 +8,10 @@ import numpy as np
 from finedeme.data.arrays import Bools, Ints
 from finedeme.errors import InputError
 from finedeme.io.genotypes.collect import Collected
-from finedeme.io.sites import chromosome_key
+from finedeme.io.sites import chromosome_key, natural_key
 
 NO_CHROMOSOME = ("", "0", ".")
 """PLINK and vcftools put contigs that they do not know on 0, where positions mean nothing."""
-_DIGITS = re.compile(r"\d+")
 
 
 class Order(NamedTuple):
@@ -38,8 +36,7 @@ def put_in_order(collected: Collected) -> Order:
     whole = np.array([source.whole for source in collected.sources])
     names, numbers = collected.sites.chromosomes()
     keys = [chromosome_key(name) for name in names]
-    padded = [_DIGITS.sub(lambda digits: digits[0].zfill(20), key) for key in keys]
-    rank = np.unique(np.array(padded, object), return_inverse=True)[1]
+    rank = np.unique(np.array([natural_key(n) for n in names], object), return_inverse=True)[1]
     chromosomes = rank[numbers] * (len(whole) + 1) + np.where(whole[sources], sources + 1, 0)
     known = np.array([key not in NO_CHROMOSOME for key in keys])[numbers]
     known &= (np.bincount(numbers, positions > 0) > 0)[numbers]
