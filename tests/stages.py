@@ -13,10 +13,5 @@ def paint(inputs, options, runtime):
     return painter.paint(*check(read(inputs, options, runtime), options, runtime), options, runtime)
 
 
-def paint_shard(inputs, options, runtime, shard):
-    checked = check(read(inputs, options, runtime), options, runtime)
-    return painter.paint_shard(*checked, options, runtime, shard)
-
-
 def paint_recipients(inputs, options, runtime, recipients=None):
     return painter.paint_recipients(read(inputs, options, runtime), options, runtime, recipients)

@@ -1,12 +1,11 @@
 """Linked painting from end to end: published answers, fitting, c, gaps, panels and pieces."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 from painting import textbook
-from stages import paint, paint_recipients, paint_shard, read
+from stages import paint, paint_recipients
 
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
@@ -14,10 +13,7 @@ from finedeme.io.genotypes.haplotypes import Haplotypes
 from finedeme.io.text.grid import read_grid
 from finedeme.io.text.matrix import read_matrix
 from finedeme.options.painting import PaintOptions
-from finedeme.painting import paint as painter
-from finedeme.painting.linked import imputing, pieces, plan
-from finedeme.painting.linked.shards import merge_shards, write_shard
-from finedeme.quality.check import check
+from finedeme.painting.linked import pieces
 from finedeme.simulation import simulate, write_vcf
 
 FIXED = {"ne": 1000, "mu": 1e-3}
@@ -307,58 +303,3 @@ def test_an_interrupted_painting_resumes(gappy, tmp_path, monkeypatch, saves):
     assert same_bytes(run(gappy[0], Runtime(1, work=tmp_path)), gappy[1])
     assert len(painted) == 9 - saves
     assert len(list(tmp_path.iterdir())) == 1
-
-
-def written(folder, data, number, count, **options):
-    path = folder / f"{number}-{count}-{len(options)}.npz"
-    write_shard(path, paint_shard(data, PaintOptions(**options), Runtime(1), (number, count)))
-    return path
-
-
-@pytest.mark.parametrize("count", [2, 5])
-def test_shards_merge_to_the_same_bytes(gappy, tmp_path, count):
-    paths = [written(tmp_path, gappy[0], number, count) for number in range(count, 0, -1)]
-    merged = merge_shards(paths)
-    assert same_bytes(merged, gappy[1])
-    assert np.array_equal(merged.missingness, gappy[1].missingness)
-
-
-def test_faulty_shards_are_named(demes, gappy, tmp_path):
-    one, two, three = (written(tmp_path, demes.chromosomes, number, 3) for number in (1, 2, 3))
-    cut = tmp_path / "cut.npz"
-    cut.write_bytes(three.read_bytes()[:-200])
-    (tmp_path / "other").mkdir()
-    cases = {
-        "missing shards: 1/3, 3/3": [two],
-        "shard 2/3 is repeated": [one, two, two, three],
-        r"cut\.npz.*cut off": [one, two, cut],
-        "made with other .*mu": [one, two, written(tmp_path, demes.chromosomes, 3, 3, mu=0.01)],
-        "made with other .*data": [one, two, written(tmp_path / "other", gappy[0], 3, 3)],
-        "other number of shards": [one, written(tmp_path, demes.chromosomes, 2, 2)],
-    }
-    for cause, paths in cases.items():
-        with pytest.raises(InputError, match=cause):
-            merge_shards(paths)
-
-
-def test_shards_share_the_fit_and_the_imputed_alleles(gappy, tmp_path, monkeypatch):
-    options, common = PaintOptions(), Runtime(1, work=tmp_path)
-    checked = check(read(gappy[0], options, Runtime(1)), options, Runtime(1))
-    for number in (2, 1):
-        shard = painter.paint_shard(*checked, options, Runtime(1), (number, 2), common)
-        write_shard(tmp_path / f"{number}.npz", shard)
-        monkeypatch.setattr(plan, "fit_parameters", None)
-        monkeypatch.setattr(imputing, "_fill_some", None)
-    assert same_bytes(merge_shards([tmp_path / "1.npz", tmp_path / "2.npz"]), gappy[1])
-
-
-def test_shards_of_the_first_format_still_merge(tmp_path):
-    data = simulate(2, 10, 2, 300, megabases=3).chromosomes
-    stored = sorted((Path(__file__).parent / "stored").glob("shard-*.npz"))
-    merged, fresh = merge_shards(stored), run(data, region_chunks=5, **FIXED)
-    np.testing.assert_allclose(merged.counts, fresh.counts, rtol=1e-5)
-    np.testing.assert_allclose(merged.lengths, fresh.lengths, rtol=1e-5)
-    assert merged.c == pytest.approx(fresh.c, rel=1e-4)
-    assert (merged.names, merged.blocks, len(merged.missingness)) == (fresh.names, None, 20)
-    with pytest.raises(InputError, match="made with other version of finedeme"):
-        merge_shards([stored[0], written(tmp_path, data, 2, 2, region_chunks=5, **FIXED)])

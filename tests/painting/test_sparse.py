@@ -20,8 +20,7 @@ from finedeme.painting.donors import Design
 from finedeme.painting.linked import blocks, pieces
 from finedeme.painting.linked.fitting import Fit
 from finedeme.painting.linked.genome import Genome, Stretch
-from finedeme.painting.linked.shards import merge_shards, write_shard
-from finedeme.painting.paint import paint, paint_shard
+from finedeme.painting.paint import paint
 from finedeme.painting.sparse.candidates import ROWS, SLOTS
 from finedeme.painting.sparse.painter import Copier, SparsePainter
 from finedeme.painting.sparse.pbwt import WINDOW, index_of
@@ -152,7 +151,7 @@ def test_sparse_blocks_change_no_matrix(demes, sparse, monkeypatch):
 
 
 @pytest.mark.parametrize("held_out", [(), ("ind5", "ind7")])
-def test_a_large_study_has_sparse_matrices(demes, sparse, monkeypatch, tmp_path, held_out):
+def test_a_large_study_has_sparse_matrices(demes, sparse, monkeypatch, held_out):
     monkeypatch.setattr(limits, "MAX_DENSE", 299)
     quality = Quality(held_out=held_out)
     large = run(demes.chromosomes, quality)
@@ -162,15 +161,6 @@ def test_a_large_study_has_sparse_matrices(demes, sparse, monkeypatch, tmp_path,
         assert distance(ours.toarray(), theirs) < 0.2
         assert ours[:, [5]].sum() > 0
     assert large.blocks.rows(np.arange(300), np.array([5])).any() == (not held_out)
-
-    options = PaintOptions(**FIXED)
-    study = read(demes.chromosomes, options, Runtime(1))
-    for number in (1, 2):
-        shard = paint_shard(study, quality, options, Runtime(2), (number, 2))
-        write_shard(tmp_path / str(number), shard)
-    merged = merge_shards([tmp_path / "2", tmp_path / "1"])
-    assert (merged.c, (merged.lengths != large.lengths).nnz) == (large.c, 0)
-    assert np.array_equal(merged.blocks.columns, large.blocks.columns)
 
 
 def test_workers_in_other_processes_give_the_same_bytes(demes, sparse):

@@ -11,17 +11,17 @@ from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
 from finedeme.io.study import Study
 from finedeme.options.painting import PaintOptions
-from finedeme.painting.linked.imputing import Common
+from finedeme.painting.linked.painted import Painted, to_coancestry
 from finedeme.painting.linked.plan import make_plan
-from finedeme.painting.linked.shards import Shard, to_coancestry
-from finedeme.painting.linked.vectors import BATCH
 from finedeme.painting.locuswise.loci import paint_rad, paint_unlinked
 
 
 def paint(study: Study, quality: Quality, options: PaintOptions, runtime: Runtime) -> Coancestry:
     """The coancestry of checked genotypes or RAD loci, under the model that suits them."""
     if study.model == "linked":
-        return to_coancestry(paint_shard(study, quality, options, runtime, (1, 1)))
+        assert study.genotypes is not None
+        plan = make_plan(study.genotypes, study.tracks, study.panel, options, runtime)
+        return to_coancestry(plan.paint(plan.genome.design.recipients, quality, runtime))
     if options.sparse:
         raise InputError(f"--sparse needs the linked model, but {study.reason}")
     if study.model == "rad":
@@ -31,38 +31,12 @@ def paint(study: Study, quality: Quality, options: PaintOptions, runtime: Runtim
     return replace(result, quality=quality)
 
 
-def paint_shard(
-    study: Study,
-    quality: Quality,
-    options: PaintOptions,
-    runtime: Runtime,
-    shard: tuple[int, int],
-    common: Runtime | None = None,
-) -> Shard:
-    """Shard `number` of `count`, from 1.
-
-    In `common`, whose folder all the shards see, they share the fit and the imputed alleles.
-    """
-    number, count = shard
-    if not 1 <= number <= count:
-        raise InputError(f"--shard must be I/N with I from 1 to N, not {number}/{count}")
-    if study.model != "linked" or study.genotypes is None:
-        raise InputError(f"--shard is for the linked model, but {study.reason}; paint it whole")
-    shared = None if common is None else Common(common, (number - 1) / count)
-    plan = make_plan(study.genotypes, study.tracks, study.panel, options, runtime, common=shared)
-    recipients = plan.genome.design.recipients
-    runs = -(-len(recipients) // BATCH)
-    start, stop = (BATCH * (runs * edge // count) for edge in (number - 1, number))
-    painted = plan.paint(recipients[start:stop], quality, runtime, shared)
-    return replace(painted, number=number, count=count)
-
-
 def paint_recipients(
     study: Study,
     options: PaintOptions,
     runtime: Runtime,
     recipients: range | Sequence[str] | None = None,
-) -> Shard:
+) -> Painted:
     """ChromoPainter's raw totals, for a range of the recipients (from 0) or those named.
 
     No sample is set aside, and nothing is refused for want of regions. With `options.unlinked`

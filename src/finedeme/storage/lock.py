@@ -3,17 +3,37 @@
 import errno
 import fcntl
 import os
+import random
 import socket
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from finedeme.errors import InputError
 
 LEASE_SECONDS = 120
 _BUSY = "another finedeme run is using this folder"
+
+
+class _BusyError(InputError):
+    pass
+
+
+@contextmanager
+def in_turn(state: Path, folder: Path, waiting: Callable[[], None]) -> Iterator[None]:
+    """As `locked`, but if another run holds it, call `waiting` and wait."""
+    with ExitStack() as held:
+        for attempt in count():
+            with suppress(_BusyError):
+                held.enter_context(locked(state, folder))
+                break
+            if not attempt:
+                waiting()
+            time.sleep(random.uniform(0.1, 0.5))  # two that ask for a lease together both give way
+        yield
 
 
 @contextmanager
@@ -31,7 +51,7 @@ def locked(state: Path, folder: Path) -> Iterator[None]:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)  # freed however its holder dies
         except OSError as error:
             if error.errno in (errno.EAGAIN, errno.EACCES):
-                raise InputError(_BUSY, folder) from None
+                raise _BusyError(_BUSY, folder) from None
         else:
             yield
             return
@@ -50,7 +70,7 @@ def _leased(state: Path, folder: Path) -> Iterator[None]:
         mine.touch(exist_ok=False)
     except FileExistsError:
         if mine in _held:
-            raise InputError(_BUSY, folder) from None
+            raise _BusyError(_BUSY, folder) from None
     _held.add(mine)
     finished = threading.Event()
 
@@ -64,7 +84,7 @@ def _leased(state: Path, folder: Path) -> Iterator[None]:
             _, process, _, host = other.name.split(".", 3)
             if _alive(other, int(process), host):
                 cause = f"{_BUSY} (process {process} on {host})"
-                raise InputError(f"{cause}; if it has died, try again in {LEASE_SECONDS} s", folder)
+                raise _BusyError(f"{cause}; if it has died, try again in {LEASE_SECONDS} s", folder)
             other.unlink(missing_ok=True)
         threading.Thread(target=renew, daemon=True).start()
         yield

@@ -1,28 +1,38 @@
-"""Painting as a job array: each job paints a shard, and `merge` joins them."""
+"""Painting as a job array: each job paints a shard, and `merge` joins them.
+
+The first job to start reads and checks the whole study and fits the model. It leaves the others a
+schedule, so that each reads only its own chromosomes. No genotypes are left in the folder.
+"""
 
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from finedeme.data.coancestry import Coancestry, Origin
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
+from finedeme.io.genotypes import store
 from finedeme.options.commands import Paint
 from finedeme.options.declare import FilePath
 from finedeme.storage import archive
 from finedeme.storage.files import require_file
 from finedeme.storage.folder import Folder
+from finedeme.storage.lock import in_turn
 from finedeme.storage.stages import Stage, claimed
 from finedeme.workflow.fingerprint import fingerprint
+from finedeme.workflow.genotypes import Genotypes
 from finedeme.workflow.sources import Genotyped, Source, as_list, painted_source
+
+if TYPE_CHECKING:
+    from finedeme.painting.linked.shards import Shard
 
 
 def paint_shard(
     inputs: Genotyped, out: FilePath, shard: tuple[int, int], options: Paint, runtime: Runtime
 ) -> Path:
-    from finedeme.painting import paint as painter
-    from finedeme.painting.linked.shards import shard_name, write_shard
+    from finedeme.painting.linked.shards import shard_name
 
     index, count = shard
     if not 1 <= index <= count:
@@ -33,23 +43,46 @@ def paint_shard(
     with claimed(
         folder, stages, source.files, overwrite=options.overwrite, say=runtime.say
     ) as claim:
-        common = Folder(out, job=f"common-{count}-{claim.work('shard').name}").state.resolve()
+        common = Folder(out, job=f"common-{count}-{claim.work('shard').name}")
         if not (claim.done("shard") and (folder.path / name).exists()):
             runtime = replace(runtime, work=claim.work("shard"))
-            common.mkdir(exist_ok=True)
-            study, quality = source.genotypes.checked(runtime)
-            shared = replace(runtime, work=common)
-            part = painter.paint_shard(study, quality, options, runtime, shard, shared)
+            painted = _paint(source.genotypes, index, count, common, runtime)
             with claim.staging("shard") as place:
-                write_shard(place / name, part)
-                claim.facts("shard")["origin"] = source.genotypes.origin()
+                archive.save(place / name, replace(painted, origin=source.genotypes.origin()))
             claim.publish()
         claim.clear_work("shard")
-    # The shards share the fit and the imputed alleles, which must not stay in a result folder.
-    jobs = (Folder(out, job=shard_name(number, count)) for number in range(1, count + 1))
-    if all(job.holds("shard", stages[0].key) for job in jobs):
-        shutil.rmtree(common, ignore_errors=True)
+    names = [shard_name(number, count) for number in range(1, count + 1)]
+    if all((folder.path / name).exists() for name in names) and all(
+        Folder(out, job=name).holds("shard", stages[0].key) for name in names
+    ):
+        shutil.rmtree(common.state, ignore_errors=True)
     return folder.path / name
+
+
+def _paint(
+    genotypes: Genotypes, index: int, count: int, common: Folder, runtime: Runtime
+) -> "Shard":
+    from finedeme.painting.linked.plan import make_plan
+    from finedeme.painting.linked.schedule import Schedule
+
+    shared, whole = replace(runtime, work=common.state.resolve()), None
+    waiting = "Waiting for the shard that is checking the data and fitting the model."
+    with in_turn(common.state, common.path, lambda: runtime.say(waiting)):
+        if (schedule := shared.restore("schedule", Schedule)) is None:
+            study, quality = genotypes.checked(runtime)
+            if study.model != "linked" or (whole := study.genotypes) is None:
+                cause = f"--shard is for the linked model, but {study.reason}; paint it whole"
+                raise InputError(cause)
+            plan = make_plan(whole, study.tracks, study.panel, genotypes.options, runtime)
+            schedule = Schedule.of(plan, whole, quality, runtime)
+            shared.save("schedule", schedule)
+
+    def read(numbers: Sequence[int]) -> store.Genotypes:
+        held = whole or genotypes.checked(runtime)[0].genotypes
+        assert held is not None
+        return replace(held, chromosomes=tuple(held.chromosomes[number] for number in numbers))
+
+    return schedule.paint(index, count, read, runtime, shared)
 
 
 def merged_source(shards: FilePath | Sequence[FilePath]) -> Source:
@@ -64,6 +97,7 @@ def merged_source(shards: FilePath | Sequence[FilePath]) -> Source:
         from finedeme.painting.linked.shards import merge_shards
 
         matrix = merge_shards(files)
+        # Shards of an older kind keep their origin in the hidden folder.
         entry = Folder(files[0].parent, job=files[0].name).record().published.get("shard")
         if entry is None or entry.facts.get("origin") is None:
             return matrix

@@ -7,12 +7,11 @@ from itertools import groupby
 from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from finedeme import limits
 from finedeme.data.arrays import Ints
 from finedeme.execution.resources import check_room
 from finedeme.execution.runtime import Runtime
 from finedeme.painting.donors import Design
-from finedeme.painting.linked.blocks import Layout, lay_out
+from finedeme.painting.linked.blocks import Layout
 from finedeme.painting.linked.exact import ExactPainter
 from finedeme.painting.linked.fitting import Fit
 from finedeme.painting.linked.genome import Genome
@@ -41,6 +40,7 @@ class Method(NamedTuple):
     sparse: bool
     unrelated: Design | None
     """The donors of a second painting, if the blocks need one."""
+    layout: Layout
 
 
 class _Piece(NamedTuple):
@@ -57,9 +57,10 @@ def _kind(method: Method) -> "type[AnyPainter]":
     return SparsePainter
 
 
-def memory_needed(genome: Genome, rows: int, layout: Layout, method: Method, threads: int) -> int:
-    """About how many bytes `paint_pieces` and its result take at their peak."""
-    kept = len(layout.names) * rows * layout.kept
+def memory_needed(genome: Genome, rows: int, count: int, method: Method, threads: int) -> int:
+    """About how many bytes `paint_pieces` and its result take at their peak, for `count` blocks."""
+    layout = method.layout
+    kept = count * rows * layout.kept
     blocks = 6 * kept * (1 + layout.matrices) if layout.kept < layout.width else 2 * kept
     sums = 0 if layout.matrices else 8 * rows * layout.width * (1 + bool(method.region))
     result = 16 * kept if layout.matrices else 16 * rows * layout.width
@@ -71,28 +72,33 @@ def memory_needed(genome: Genome, rows: int, layout: Layout, method: Method, thr
 
 
 def paint_pieces(
-    genome: Genome, recipients: Ints, method: Method, runtime: Runtime, common: Common | None = None
+    genome: Genome,
+    recipients: Ints,
+    method: Method,
+    runtime: Runtime,
+    common: Common | None = None,
+    first: int = 0,
 ) -> Sums:
-    """Paint these samples. A checkpoint is the sum so far, so it does not grow with the pieces."""
-    design, count = genome.design, len(recipients)
-    matrices = 0
-    if method.sparse and design.groups is None and design.width > limits.MAX_DENSE:
-        matrices = 2 if method.unrelated else 1
-    chunks = method.fit.chunk_rate * sum(s.sites * s.ploidy.mean() for s in genome.stretches)
-    layout = lay_out(genome.stretches, design, chunks, matrices)
-    check_room(memory_needed(genome, count, layout, method, runtime.threads))
+    """Paint these samples. A checkpoint is the sum so far, so it does not grow with the pieces.
+
+    A shard's `genome` holds only a run of the layout's stretches, from number `first`.
+    """
+    design, count, layout = genome.design, len(recipients), method.layout
+    numbers = range(first, first + len(genome.stretches))
+    span = slice(layout.of_stretch(first).start, layout.of_stretch(numbers[-1]).stop)
+    check_room(memory_needed(genome, count, span.stop - span.start, method, runtime.threads))
     size = min(MOST_RECIPIENTS, BATCH * (count // (8 * BATCH) + 1))
     ranges = [slice(start, start + size) for start in range(0, count, size)]
-    order = [(number, rows) for number in range(len(genome.stretches)) for rows in ranges]
-    work = [genome.stretches[number].sites * len(recipients[rows]) for number, rows in order]
+    order = [(number, rows) for number in numbers for rows in ranges]
+    work = [genome.stretches[n - first].sites * len(recipients[rows]) for n, rows in order]
 
-    done, sums = 0, Sums.zeros(count, layout, method.region)
+    done, sums = 0, Sums.zeros(count, layout, method.region, span)
     if saved := runtime.restore(_CHECKPOINT, tuple[int, Sums]):
         done, sums = saved
         runtime.say(f"Resuming after {done} of {len(order)} pieces of painting.")
 
     def load(number: int) -> tuple[AnyPainter, "AnyPainter | None"]:
-        stretch, cuts = genome.stretches[number], layout.cuts[number]
+        stretch, cuts = genome.stretches[number - first], layout.cuts[number]
         alleles = genome.haplotypes(stretch)
         if alleles.min() < 0:
             here = common and common._replace(runtime=common.runtime.within(f"stretch-{number}"))
@@ -118,7 +124,8 @@ def paint_pieces(
     with runtime.progress("Painting", sum(work), initial=sum(work[:done]), bar_format=bar) as shown:
         for painted in runtime.map(_paint_piece, pieces(done)):
             number, rows = order[done]
-            sums.add(painted, rows, layout.of_stretch(number))
+            own = layout.of_stretch(number)
+            sums.add(painted, rows, slice(own.start - span.start, own.stop - span.start))
             shown.update(work[done])
             done += 1
             if (now := time.monotonic()) >= due:

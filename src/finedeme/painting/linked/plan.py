@@ -18,11 +18,11 @@ from finedeme.io.text.donors import DonorPanel
 from finedeme.io.text.maps import Track
 from finedeme.options.painting import PaintOptions
 from finedeme.painting.donors import MIN_SAMPLES, Design
+from finedeme.painting.linked.blocks import lay_out
 from finedeme.painting.linked.fitting import Fit, fit_parameters
 from finedeme.painting.linked.genome import MANY_CHROMOSOMES, Genome, stretches_of
-from finedeme.painting.linked.imputing import Common
+from finedeme.painting.linked.painted import Painted
 from finedeme.painting.linked.pieces import Method, paint_pieces
-from finedeme.painting.linked.shards import Shard
 from finedeme.painting.linked.vectors import BATCH
 
 FEWEST_JUMPS = 8
@@ -42,17 +42,23 @@ class Plan:
     details: dict[str, Any]
     sparse: bool
 
-    def paint(
-        self, recipients: Ints, quality: Quality, runtime: Runtime, common: Common | None = None
-    ) -> Shard:
-        names, design = self.genome.genotypes.names, self.genome.design
-        unrelated = design.without_donors(names, quality.held_out)
+    def method(self, held_out: Sequence[str], runtime: Runtime) -> Method:
+        genome, design = self.genome, self.genome.design
+        unrelated = design.without_donors(genome.genotypes.names, held_out)
         if unrelated is not None:
             runtime.say("Painting twice: the blocks are painted without the held-out relatives.")
-        method = Method(self.fit, self.region, self.sparse, unrelated)
-        sums = paint_pieces(self.genome, recipients, method, runtime, common)
+        matrices = 0
+        if self.sparse and design.groups is None and design.width > limits.MAX_DENSE:
+            matrices = 2 if unrelated else 1
+        chunks = self.fit.chunk_rate * sum(s.sites * s.ploidy.mean() for s in genome.stretches)
+        layout = lay_out(genome.stretches, design, chunks, matrices)
+        return Method(self.fit, self.region, self.sparse, unrelated, layout)
+
+    def paint(self, recipients: Ints, quality: Quality, runtime: Runtime) -> Painted:
+        names, method = self.genome.genotypes.names, self.method(quality.held_out, runtime)
+        sums = paint_pieces(self.genome, recipients, method, runtime)
         painted = tuple(names[sample] for sample in recipients)
-        return Shard(names, painted, design.groups, sums, self.details, quality)
+        return Painted(names, painted, self.genome.design.groups, sums, self.details, quality)
 
 
 def make_plan(
@@ -62,7 +68,6 @@ def make_plan(
     options: PaintOptions,
     runtime: Runtime,
     needs_c: bool = True,
-    common: Common | None = None,
 ) -> Plan:
     """Without `needs_c` the painting is ChromoPainter's own, in which a donor panel is uneven."""
     if len(genotypes.names) < (MIN_SAMPLES if needs_c else 2):
@@ -81,10 +86,7 @@ def make_plan(
     genome = Genome(genotypes, stretches_of(genotypes.chromosomes, morgans, bool(region)), design)
 
     sparse = needs_c and _is_sparse(genome, options)
-    store = common.runtime if common else Runtime(1)
-    if (fit := store.restore("fit", Fit)) is None:
-        fit = fit_parameters(genome, 1.0 if options.unlinked else options.ne, options.mu, sparse)
-        store.save("fit", fit)
+    fit = fit_parameters(genome, 1.0 if options.unlinked else options.ne, options.mu, sparse)
     if needs_c:
         suited = _choose_region(genome, fit, region)
         region = None if sparse else suited
