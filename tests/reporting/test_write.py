@@ -16,6 +16,7 @@ from finedeme.errors import InputError
 from finedeme.io.text.samples import read_assignments
 from finedeme.reporting import OUTPUTS, frame
 from finedeme.reporting.write import write_report
+from finedeme.workflow.result import Result
 
 NAMES = [*AWKWARD, *(f"s{i}" for i in range(48))]
 
@@ -48,6 +49,7 @@ def whole(tmp_path_factory):
     folder, labels = tmp_path_factory.mktemp("report"), clustering.labels
     about = {"inputs": ["/home/private/fish.vcf"], "versions": {"numpy": "2.0"}}
     inflated = {2: labels, 4: labels * 0}
+    options["followed"] = Result(coancestry, clustering).followed
     write_report(
         folder, coancestry, clustering, k=2, inflated=inflated, provenance=about, **options
     )
@@ -185,9 +187,10 @@ def test_chains_that_were_not_run_are_not_said_to_agree(page, sizes, verdict):
     coancestry, clustering = result(sizes)
     forks = nested()[1].evidence.forks[-1:] * (len(sizes) - 1)
     evidence = Evidence(20, forks, (Group((0,), 9, 0.37, None),))
-    diagnostics = {"agreement": "independent", "stopped": "agreed", "sampled_groups": 0}
+    diagnostics = {"agreement": "none", "stopped": "agreed", "sampled_groups": 0}
     text = page(coancestry, replace(clustering, evidence=evidence, diagnostics=diagnostics))
     assert verdict in text["summary"] and "agreed" not in " ".join(text.values())
+    assert "converge" not in " ".join(text.values()) and "may change" not in text["summary"]
 
 
 def test_a_run_at_one_c_shows_what_a_larger_c_does(page):

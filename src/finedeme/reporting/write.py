@@ -10,6 +10,7 @@ from finedeme.data.coancestry import Coancestry
 from finedeme.data.diversity import Diversity
 from finedeme.options.declare import FilePath
 from finedeme.plotting.layout import Layout
+from finedeme.quality.technical import Followed
 from finedeme.reporting.result.findings import Findings
 from finedeme.reporting.result.page import render_page
 from finedeme.reporting.result.tables import all_tables, assignments_at
@@ -23,6 +24,7 @@ def write_report(
     labels: Mapping[str, str] | None = None,
     coordinates: Mapping[str, tuple[float, float]] | None = None,
     diversity: Diversity | None = None,
+    followed: Sequence[Followed] = (),
     k: int | None = None,
     order: Sequence[str] = (),
     inflated: Mapping[float, Ints] | None = None,
@@ -37,7 +39,7 @@ def write_report(
     """
     folder = Path(folder)
     layout = Layout(clustering, labels, order)
-    findings = Findings(coancestry, layout, inflated or {}, diversity, coordinates or {})
+    findings = Findings(coancestry, layout, inflated or {}, diversity, coordinates or {}, followed)
     tables = all_tables(findings, k)
     page = render_page(findings, tables, k, provenance or {})
 

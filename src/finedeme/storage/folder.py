@@ -84,7 +84,7 @@ class Folder:
         return entry is not None and entry.key == stamped(key)
 
     def keys_of(self, stage: str) -> list[dict[str, Any]]:
-        record = self.record()
+        record = self.record() if self.has_record() else Record()
         return [part[stage].key for part in (record.started, record.published) if stage in part]
 
     def clear_leftovers(self) -> None:
@@ -104,9 +104,9 @@ class Folder:
 
     def finish_moving(self, say: Callable[[str], None]) -> None:
         """Safe to repeat, from any point at which it was stopped."""
-        record, moved = self.record(), []
-        if not record.moving:
+        if not self.has_record() or not (record := self.record()).moving:
             return
+        moved = []
         places = (self.path / REPLACED / str(number) for number in itertools.count(1))
         aside = next(place for place in places if not place.exists())
         for name, old in record.moving.items():

@@ -1,6 +1,6 @@
 """A run's genotypes: read and checked once, and read again from a painting's recorded inputs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,8 +11,11 @@ from finedeme.data.quality import Quality
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
 from finedeme.io.genotypes.haplotypes import Haplotypes
+from finedeme.options.declare import flags_of
 from finedeme.options.painting import PaintOptions
+from finedeme.quality.wording import listed
 from finedeme.storage.files import digest
+from finedeme.workflow import sizes
 from finedeme.workflow.fingerprint import fingerprint
 
 if TYPE_CHECKING:
@@ -32,17 +35,31 @@ class Genotypes:
     def read(self, runtime: Runtime) -> "Study":
         from finedeme.io.inputs import read_study
 
-        return read_study(self.inputs, self.options, runtime)
+        study = read_study(self.inputs, self.options, runtime)
+        for note in _unused(study, self.options):
+            runtime.say(note)
+        return study
 
     def checked(self, runtime: Runtime) -> "tuple[Study, Quality]":
         if self._checked is None:
             from finedeme.quality.check import check
 
+            sizes.check_start(self.inputs, self.options)
             study = self.read(runtime)
+            if study.model != "linked" and study.panel is None:
+                sizes.check_unphased(len(study.names), study.reason)
             if self.vet:
                 self.vet(study.names)
             self._checked = check(study, self.options, runtime)
         return self._checked
+
+    def as_painted(self, quality: Quality, runtime: Runtime) -> "Study":
+        """The checked study, without a second search for relatives."""
+        from finedeme.quality.check import check_again
+
+        if self._checked is None:
+            return check_again(self.read(runtime), quality, self.options, runtime)
+        return self._checked[0]
 
     @cached_property
     def hashes(self) -> dict[Path, str]:
@@ -68,6 +85,20 @@ class Genotypes:
             {name: _absolute(values[name]) for name in given},
             {_absolute(path): content for path, content in self.hashes.items()},
         )
+
+
+def _unused(study: "Study", options: PaintOptions) -> Iterator[str]:
+    """Options that were given, and that turn out to mean nothing for these data."""
+    idle: dict[str, tuple[str, ...]] = {}
+    if study.model != "linked":
+        model = "RAD" if study.model == "rad" else study.model
+        idle[f"by the {model} model"] = ("maps", "ne", "region_chunks", *["mu"] * (model == "RAD"))
+    if study.depths is None and options.min_depth:
+        idle["since the input has no read depths"] = ("min_depth",)
+    given = {option.name: flags_of(option) for option in options.given(PaintOptions)}
+    for why, names in idle.items():
+        if flags := [given[name][-1] for name in names if name in given]:
+            yield f"{listed(flags)} {'are' if flags[1:] else 'is'} not used {why}."
 
 
 def _absolute(value: Any) -> Any:
@@ -97,4 +128,4 @@ def recorded(matrix: Coancestry) -> Genotypes:
 def study_of(matrix: Coancestry, genotypes: Genotypes | None, runtime: Runtime) -> "Study":
     """The checked study that `matrix` was painted from."""
     genotypes = genotypes or recorded(matrix)
-    return genotypes.checked(replace(runtime, quiet=True))[0]
+    return genotypes.as_painted(matrix.quality, replace(runtime, quiet=True))

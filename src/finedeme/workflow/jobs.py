@@ -10,23 +10,19 @@ from typing import Any
 
 from finedeme import limits
 from finedeme.data.coancestry import Coancestry
-from finedeme.execution.resources import check_room
 from finedeme.execution.runtime import Runtime
 from finedeme.options.declare import FilePath
 from finedeme.options.reporting import View
 from finedeme.options.running import Writing
 from finedeme.storage.files import among, digest, link_or_copy
 from finedeme.storage.stages import Claim, Stage, claimed
-from finedeme.workflow import exports, outcome, store, summary
+from finedeme.workflow import exports, outcome, sizes, store, summary
 from finedeme.workflow.metadata import Known
 from finedeme.workflow.reports import CUT, REPORT, stage_report
 from finedeme.workflow.result import Result
 from finedeme.workflow.sources import Source
 
 _CHECKPOINTS = "checkpoints"
-
-# Bytes for each cell of the matrix, at the least.
-_PAINTING_MEMORY, _CLUSTERING_MEMORY, _DISK = 32, 16, 16
 
 
 @contextmanager
@@ -43,14 +39,11 @@ def start(
     """`clustering` is that stage's key, if it is wanted. `files` are any further inputs."""
     inputs = [*source.files, *files]
     folder = None if out is None else store.ResultFolder(out)
+    fresh = folder.path if folder and not store.matrix_file(folder.path).exists() else None
     if source.matrix is not None:
-        cells, each = source.matrix.counts.size, _CLUSTERING_MEMORY
-    else:
-        rows = 0 if getattr(options, "donors", None) else len(source.names or ())
-        # A larger painting may be sparse, so the painter judges it.
-        cells, each = rows**2 * (rows <= limits.MAX_DENSE), _PAINTING_MEMORY
-    fresh = folder is not None and not store.matrix_file(folder.path).exists()
-    check_room(cells * each, cells * _DISK, folder.path if folder and fresh else None)
+        sizes.check_matrix(source.matrix, fresh)
+    elif not getattr(options, "donors", None) and len(source.names or ()) <= limits.MAX_DENSE:
+        sizes.check_painting(len(source.names or ()), fresh)  # a larger one may be sparse
     if folder is None:
         yield Job(source, inputs, runtime, options)
         return

@@ -8,10 +8,9 @@ from finedeme.clustering.checks import c_of
 from finedeme.clustering.model import Model, Sampling
 from finedeme.clustering.result import Clustering
 from finedeme.data.coancestry import Coancestry
-from finedeme.execution.resources import check_room
 from finedeme.execution.runtime import Runtime
 from finedeme.options.commands import Cluster
-from finedeme.workflow import settings
+from finedeme.workflow import settings, sizes
 
 if TYPE_CHECKING:
     from finedeme.io.study import Study
@@ -36,6 +35,7 @@ class Method(NamedTuple):
         from finedeme.evidence.scatter import raised_c
 
         own = c_of(matrix, model)
+        runtime.say("A bare matrix is clustered at one c, and its divisions are not tested.")
         if (c := raised_c(matrix)) <= own:
             return method
         runtime.say(
@@ -67,7 +67,7 @@ class Method(NamedTuple):
         from finedeme.clustering import fit
 
         if matrix.sparse:
-            check_room(32 * len(matrix.names) ** 2)
+            sizes.check_painting(len(matrix.names), None)
         dense = matrix.dense()
         return noted(
             fit.cluster(dense, model, sampling, seed=seed, runtime=runtime, provisional=show)

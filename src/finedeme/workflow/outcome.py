@@ -1,7 +1,7 @@
 """What the screen says of a result."""
 
 from finedeme.io.text.samples import population_id
-from finedeme.quality.technical import describe, followed
+from finedeme.quality.technical import describe
 from finedeme.workflow.result import Result
 
 _AGREEMENT = {
@@ -22,8 +22,9 @@ def headline(result: Result) -> str:
     diagnostics = result.clustering.diagnostics
     found = f"{len(result.names):,} samples in {result.k} population{'s' * (result.k != 1)}"
     verdict = _AGREEMENT[diagnostics["agreement"]]
-    if result.converged and diagnostics.get("sampled_groups") == 0:
-        verdict = "no sample was in doubt, so no chains were needed"
+    if diagnostics.get("sampled_groups") == 0:
+        done = "no sample was in doubt, so no chains were needed"
+        verdict = done if result.converged else "not every group has been tested"
     sentences = [f"{found}; {verdict}."]
     if not result.converged:
         if settled := diagnostics.get("settled"):
@@ -35,9 +36,7 @@ def headline(result: Result) -> str:
 
 def cautions(result: Result) -> list[str]:
     """What a user should know before believing the populations."""
-    matrix, ids = result.coancestry, [population_id(a) for a in range(result.k)]
-    totals = {"total_chunks": matrix.counts.sum(axis=1)}
-    technical = describe(followed(result.labels, matrix.quality, extra=totals), ids)
+    technical = describe(result.followed, [population_id(a) for a in range(result.k)])
     lines = [technical] if technical else []
     for gradient in result.evidence.gradients if result.evidence else ():
         lines.append(

@@ -63,6 +63,7 @@ def stage_report(claim: Claim, result: Result, runtime: Runtime, view: View) -> 
             labels=result.groups,
             coordinates=result.coordinates,
             diversity=result.diversity,
+            followed=result.followed,
             k=view.k,
             order=view.order,
             inflated=inflated,

@@ -1,6 +1,7 @@
 """What `cluster`, `run` and `load` return."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from finedeme.data.diversity import Diversity
 from finedeme.data.evidence import Evidence
 from finedeme.io.text.newick import format_newick
 from finedeme.io.text.samples import population_id
+from finedeme.quality.technical import Followed, followed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,6 +90,12 @@ class Result:
     def evidence(self) -> Evidence | None:
         """The test behind each fork of the tree; None where one c was used."""
         return self.clustering.evidence
+
+    @cached_property
+    def followed(self) -> tuple[Followed, ...]:
+        """The populations that follow a technical measure, and so may be batches."""
+        totals = {"total_chunks": self.coancestry.counts.sum(axis=1)}
+        return followed(self.labels, self.coancestry.quality, totals)
 
     def newick(self, *, individuals: bool = False) -> str:
         """The tree with its support, over populations or over individuals."""

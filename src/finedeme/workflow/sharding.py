@@ -23,7 +23,7 @@ from finedeme.storage.lock import in_turn
 from finedeme.storage.stages import Stage, claimed
 from finedeme.workflow.fingerprint import fingerprint
 from finedeme.workflow.genotypes import Genotypes
-from finedeme.workflow.sources import Genotyped, Source, as_list, painted_source
+from finedeme.workflow.sources import SHARDS, Genotyped, Source, as_list, painted_source
 
 if TYPE_CHECKING:
     from finedeme.painting.linked.shards import Shard
@@ -88,7 +88,7 @@ def _paint(
 def merged_source(shards: FilePath | Sequence[FilePath]) -> Source:
     files: list[Path] = []
     for path in map(Path, as_list(shards)):
-        found = sorted(path.glob("shard-*.npz")) if path.is_dir() else [require_file(path)]
+        found = sorted(path.glob(SHARDS)) if path.is_dir() else [require_file(path)]
         if not found:
             raise InputError("holds no shard", path)
         files += found

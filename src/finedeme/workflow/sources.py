@@ -8,15 +8,17 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from finedeme.data.coancestry import Coancestry
+from finedeme.data.subsets import renamed, subset
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
 from finedeme.io.genotypes.haplotypes import Haplotypes
-from finedeme.io.text.matrix import check_matrix, read_matrix, round_for_text, select_samples
-from finedeme.io.text.samples import check_names
+from finedeme.io.text.matrix import check_matrix, read_matrix, round_for_text
+from finedeme.io.text.samples import check_names, choose
 from finedeme.options.checking import Checking
 from finedeme.options.declare import ArrayLike, FilePath, flags_of, is_path
 from finedeme.options.painting import Painting, PaintOptions
 from finedeme.options.reading import Reading, Samples
+from finedeme.painting.donors import MIN_SAMPLES
 from finedeme.workflow import store
 from finedeme.workflow.fingerprint import fingerprint
 from finedeme.workflow.genotypes import Genotypes, recognise
@@ -25,6 +27,7 @@ Genotyped: TypeAlias = FilePath | Haplotypes | Sequence[FilePath | Haplotypes] |
 """Files or `Haplotypes`, one or several; or an array of haplotypes x sites."""
 Matrix: TypeAlias = FilePath | Coancestry | ArrayLike | Sequence[Sequence[float]]
 """A file, a result folder, a `Coancestry`, an array or a data frame."""
+SHARDS = "shard-*.npz"
 
 
 @dataclass
@@ -69,7 +72,9 @@ def any_source(inputs: Genotyped | Matrix, options: PaintOptions, out: FilePath 
     items = as_list(inputs)
     first = items[0] if items else ""
     in_memory = not is_path(first) and not isinstance(first, Haplotypes)
-    stored = is_path(first) and store.matrix_file(Path(first)).exists()
+    stored = is_path(first) and (
+        store.matrix_file(Path(first)).exists() or any(Path(first).glob(SHARDS))
+    )
     if stored and items[1:]:
         raise InputError("is a result folder, so it must be the only input", first)
     if not (stored or (in_memory and options.positions is None)):
@@ -90,6 +95,8 @@ def genotypes_of(inputs: Any, options: PaintOptions) -> Genotypes:
         if options.positions is None:
             raise InputError("an array of haplotypes x sites needs its `positions`")
         items = [Haplotypes(np.asarray(inputs), np.asarray(options.positions), options.names)]
+    elif options.names is not None or options.positions is not None:
+        raise InputError("`names` and `positions` are for an array; other inputs have their own")
     return recognise(items, options)
 
 
@@ -114,27 +121,26 @@ def _painted(genotypes: Genotypes) -> Source:
 def matrix_source(given: Matrix, options: Samples, out: FilePath | None) -> Source:
     ids = None if options.ids is None else Path(options.ids)
     if not is_path(given):
-        matrix = _from_array(given, options.names)
-        matrix = matrix if ids is None else select_samples(matrix, ids)
-        check_matrix(matrix)
+        matrix = _chosen(_from_array(given, options.names), ids)
         parts = (matrix.names, matrix.donors, matrix.counts, matrix.c, matrix.blocks)
         content = fingerprint(parts) if out is not None else None
         return Source(lambda: {"inputs": content}, [], matrix.names, matrix)
+    if options.names is not None:
+        raise InputError("`names` is for an array, and a file has its own", given)
 
     whole = Path(given).is_dir()
     path = store.matrix_file(Path(given)) if whole else Path(given)
+    if whole and not path.exists() and any(path.parent.glob(SHARDS)):
+        raise InputError(f"holds shards; first give `finedeme merge {given} -o {given}`", given)
     home, target = store.ResultFolder(path.parent), None if out is None else store.ResultFolder(out)
     in_place = bool(target and target.path.resolve() == home.path.resolve())
-    if ids is not None and whole and path.name != store.COUNTS:
-        raise InputError("is a sparse painting, so give --ids to `paint` instead", given)
+    if ids is not None and whole and (home.path / store.PAINTING).is_file():
+        painting = _folder_source(home, path, whole)
+        matrix = _chosen(painting.get(Runtime(1)), ids)
+        key = painting.key() | {"subset": fingerprint(ids)}
+        return Source(lambda: key, [path, ids], matrix.names, matrix)
     if ids is None and (whole or (in_place and path.name == store.COUNTS)):
-        home.settle()
-        key, stored = store.text_key(path), None
-        record = home.record()
-        if ours := record.files.get(path.name) == ("matrix", key["inputs"][0]):
-            key, stored = record.published["matrix"].key, home.binary_matrix()
-        matrix = stored or store.read_text_matrix(home.path)
-        return Source(lambda: key, [path], matrix.names, matrix, ours=ours and whole)
+        return _folder_source(home, path, whole)
 
     key, stored = store.text_key(path, ids), None
     if target and target.has_record() and target.holds("matrix", key):
@@ -143,11 +149,36 @@ def matrix_source(given: Matrix, options: Samples, out: FilePath | None) -> Sour
     return Source(lambda: key, [path, *([ids] if ids else [])], matrix.names, matrix)
 
 
+def _folder_source(home: store.ResultFolder, path: Path, whole: bool) -> Source:
+    home.settle()
+    key, stored, ours = store.text_key(path), None, False
+    if home.has_record():
+        record = home.record()
+        if ours := record.files.get(path.name) == ("matrix", key["inputs"][0]):
+            key, stored = record.published["matrix"].key, home.binary_matrix()
+    matrix = stored or store.read_text_matrix(home.path)
+    return Source(lambda: key, [path], matrix.names, matrix, ours=ours and whole)
+
+
+def _chosen(matrix: Coancestry, ids: Path | None) -> Coancestry:
+    """Checked, and with only the samples that `ids` includes."""
+    if ids is not None:
+        # The list may have been written before the checks set any of its samples aside.
+        rows = choose(ids, [*matrix.names, *matrix.set_aside])
+        matrix = subset(matrix, [row for row in rows if row < len(matrix.names)])
+        held = len(matrix.quality.held_out)
+        if held and len(matrix.names) - held < MIN_SAMPLES:
+            cause = f"{held} of its {len(matrix.names)} samples were held out of the painting as"
+            raise InputError(f"{cause} relatives; give --ids to `run` with the genotypes", ids)
+    check_matrix(matrix)
+    return matrix
+
+
 def _from_array(given: Any, names: Sequence[str] | None) -> Coancestry:
     """From a `Coancestry`, an array, or a table with labelled rows such as a pandas one."""
     matrix = given if isinstance(given, Coancestry) else None
     if matrix is not None and matrix.sparse:
-        return matrix
+        return _named(matrix, names)
     try:
         counts = np.ascontiguousarray(matrix.counts if matrix else given, dtype=np.float64)
     except (TypeError, ValueError):
@@ -164,6 +195,12 @@ def _from_array(given: Any, names: Sequence[str] | None) -> Coancestry:
         elif counts.shape[0] != counts.shape[1]:
             columns = tuple(f"DONOR{number + 1}" for number in range(counts.shape[1]))
         matrix = Coancestry(rows, counts, donors=None if rows == columns else columns)
+    return _named(replace(matrix, counts=counts), names)
+
+
+def _named(matrix: Coancestry, names: Sequence[str] | None) -> Coancestry:
     names = tuple(map(str, matrix.names if names is None else names))
+    if len(names) != len(matrix.names):
+        raise InputError(f"{len(names):,} names were given for {len(matrix.names):,} samples")
     check_names(names)
-    return replace(matrix, names=names, counts=counts)
+    return renamed(matrix, names)

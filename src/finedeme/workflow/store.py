@@ -5,6 +5,7 @@ described by `summary.json` alone, and its `draws.npz` differs only in what `abo
 """
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -56,12 +57,16 @@ def text_key(path: Path, ids: Path | None = None) -> dict[str, Any]:
 
 
 class ResultFolder(Folder):
+    @cached_property
+    def _text_key(self) -> dict[str, Any]:
+        return text_key(matrix_file(self.path))
+
     def presumed(self) -> Record:
         """A result of format version 1, or a copy without the hidden folder."""
         record = Record()
         try:
             archive.read_json(self.path / SUMMARY)
-            key = text_key(matrix_file(self.path)) | {"version": __version__}
+            key = self._text_key | {"version": __version__}
         except InputError:
             return record
         stages = {"matrix": MATRIX_FILES, "clustering": CLUSTERING_FILES, "report": REPORT_FILES}
@@ -186,6 +191,8 @@ def load_clustering(path: Path) -> Clustering:
     found = archive.unpack(about, arrays, Clustering, path)
     if "agreement" not in found.diagnostics:
         found.diagnostics["agreement"] = _agreement_in_version_1(found)
+    if found.diagnostics.get("sampled_groups") == 0:  # older results say "independent"
+        found.diagnostics["agreement"] = "none"
     return found
 
 

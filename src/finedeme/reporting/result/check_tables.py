@@ -17,6 +17,8 @@ FAILED = "fails"
 
 
 def of_chains(findings: Findings) -> dict[str, Table | None]:
+    if not findings.sampled:
+        return {}
     k = findings.traces["k"]
     values, counts = np.unique(k, return_counts=True)
     distribution = zip(values, counts, counts / k.size, strict=True)

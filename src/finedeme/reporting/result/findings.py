@@ -1,6 +1,6 @@
 """Everything that the page, the tables and the figures share, each worked out once."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from finedeme.data.diversity import Diversity
 from finedeme.plotting import heat_maps
 from finedeme.plotting.coastlines import Region
 from finedeme.plotting.layout import Layout
-from finedeme.quality.technical import Followed, followed
+from finedeme.quality.technical import Followed
 
 QUANTITIES = {"log_posterior": "Log posterior", "k": "K", "f": "F", "delta": "delta"}
 SURE = 0.9
@@ -46,6 +46,7 @@ class Findings:
     """The best partition at each multiple of c."""
     diversity: Diversity | None
     coordinates: Mapping[str, tuple[float, float]]
+    followed: Sequence[Followed]
 
     def __post_init__(self) -> None:
         self.clustering = self.layout.clustering
@@ -56,6 +57,8 @@ class Findings:
         self.index = {name: i for i, name in enumerate(self.names)}
         self.held_out = frozenset(self.quality.held_out)
         self.agreement: str = self.clustering.diagnostics.get("agreement", "none")
+        self.sampled = self.clustering.diagnostics.get("sampled_groups") != 0
+        """Whether any chain was run. If not, the draws only repeat the populations."""
 
     @cached_property
     def traces(self) -> dict[str, Array]:
@@ -116,11 +119,6 @@ class Findings:
     @cached_property
     def pairs(self) -> geography.Pairs:
         return geography.located_pairs(self.coancestry, self.coordinates)
-
-    @cached_property
-    def followed(self) -> tuple[Followed, ...]:
-        totals = self.coancestry.counts.sum(axis=1)
-        return followed(self.labels, self.quality, {"total_chunks": totals})
 
     @cached_property
     def fates(self) -> dict[float, list[inflation.Fate]]:

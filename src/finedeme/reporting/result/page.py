@@ -60,7 +60,7 @@ def render_page(
         inputs=[PurePath(path).name for path in inputs if path],
         versions={"finedeme": __version__} | dict(provenance.get("versions") or {}),
         p_text=p_value_text,
-        **_run_facts(findings, tables["convergence"]),
+        **_run_facts(findings, tables.get("convergence")),
         **_LIMITS,
     )
 
@@ -92,7 +92,7 @@ def _heat_maps(findings: Findings) -> dict[str, heat_maps.HeatMap]:
     return maps
 
 
-def _run_facts(findings: Findings, checks: Table) -> dict[str, Any]:
+def _run_facts(findings: Findings, checks: Table | None) -> dict[str, Any]:
     clustering = findings.clustering
     diagnostics = clustering.diagnostics
     rhats = (diagnostics.get("rhat") or {}).values()
@@ -100,11 +100,12 @@ def _run_facts(findings: Findings, checks: Table) -> dict[str, Any]:
     return {
         "agreement": findings.agreement,
         "stopped": diagnostics.get("stopped"),
-        "sampled": diagnostics.get("sampled_groups") != 0 or findings.agreement == "none",
+        "sampled": findings.sampled,
+        "trusted": findings.agreement != "none" or clustering.converged,
         "chains": clustering.draws.labels.shape[0],
         "draws": clustering.draws.labels.shape[1],
         "worst_rhat": max(filter(None, rhats), default=None),
-        "failed": [row[0] for row in checks.rows if row[-1].startswith(FAILED)],
+        "failed": [row[0] for row in (checks.rows if checks else ()) if row[-1].startswith(FAILED)],
         "k_interval": ends.tolist(),
         "disputed": diagnostics.get("disputed") or (),
         "settled": diagnostics.get("settled"),

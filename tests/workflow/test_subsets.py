@@ -1,0 +1,128 @@
+"""No option is passed over in silence: `--ids` and `names` on a painting, and those left unused."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import finedeme
+from finedeme import limits
+from finedeme.data.quality import Quality, RelatedPair
+from finedeme.errors import InputError
+from finedeme.quality import check
+from finedeme.workflow import sizes, store
+
+QUIET = {"quiet": True, "threads": 1}
+
+
+def listing(folder, names):
+    (folder / "some.ids").write_text("\n".join(names))
+    return folder / "some.ids"
+
+
+@pytest.mark.parametrize("kind", ["dense", "sparse", "donors", "unlinked"])
+def test_ids_keep_a_painting_its_blocks(vcf, simulation, tmp_path, monkeypatch, kind):
+    names = list(simulation.labels)
+    monkeypatch.setattr(limits, "MAX_DENSE", 10 if kind == "sparse" else 100)
+    options = (
+        {"donors": simulation.labels} if kind == "donors" else {"unlinked": kind == "unlinked"}
+    )
+    whole = finedeme.paint(vcf, tmp_path / "all", **options, **QUIET)
+    rows = np.arange(6, 18)
+    columns = np.arange(3) if kind == "donors" else rows
+    ids = listing(tmp_path, names[:5:-1])
+    monkeypatch.setattr(check, "find_relatives", None)  # their findings are stored
+    finedeme.cluster(tmp_path / "all", tmp_path / "some", ids=ids, seed=1, **QUIET)
+    for result in finedeme.load(tmp_path / "some"), finedeme.cluster(whole, ids=ids, **QUIET):
+        some = result.coancestry
+        assert (some.names, some.sparse) == (tuple(names[6:]), kind == "sparse")
+        assert np.array_equal(some.dense().counts, whole.dense().counts[np.ix_(rows, columns)])
+        assert np.array_equal(some.blocks.rows(np.arange(12)), whole.blocks.rows(rows, columns))
+        assert np.array_equal(some.missingness, whole.missingness[rows])
+        assert result.evidence is not None and result.diversity is not None
+        assert np.array_equal(result.labels == result.labels[0], np.arange(12) < 6)
+
+
+def test_a_subset_does_not_replace_its_painting(cli, finished, simulation, tmp_path):
+    folder = shutil.copytree(finished, tmp_path / "all")
+    ids = listing(tmp_path, list(simulation.labels)[:12])
+    assert "is an input" in cli("run", folder, "--ids", ids, "-o", folder, "--overwrite", status=2)
+    cli("run", folder, "--ids", ids, "-o", tmp_path / "some")
+    assert "chosen from a painting of 18" in (tmp_path / "some/report.html").read_text()
+
+
+@pytest.fixture
+def with_relatives(finished):
+    pairs = [RelatedPair(f"ind{a}", f"ind{a + 1}", "first-degree", 0.25) for a in (0, 2)]
+    quality = Quality(set_aside={"poor": "few calls"}, related=pairs, held_out=("ind1", "ind3"))
+    return replace(finedeme.load_matrix(finished), quality=quality, origin=None)
+
+
+def test_findings_follow_the_samples(with_relatives, tmp_path):
+    ids = listing(tmp_path, ["poor", "ind1", *(f"ind{n}" for n in range(4, 18))])
+    quality = finedeme.cluster(with_relatives, ids=ids, **QUIET).coancestry.quality
+    assert (quality.held_out, [p[:2] for p in quality.related]) == (("ind1",), [("ind0", "ind1")])
+    with pytest.raises(InputError, match="2 of its 4 samples were held out"):
+        finedeme.cluster(with_relatives, ids=listing(tmp_path, ["ind1", "ind3", "ind4", "ind5"]))
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_names_rename_a_painting(with_relatives, sparse):
+    from scipy.sparse import csr_array
+
+    matrix = with_relatives
+    if sparse:
+        matrix = replace(matrix, counts=csr_array(matrix.counts), lengths=csr_array(matrix.lengths))
+    names = tuple(name.upper() for name in matrix.names)
+    result = finedeme.cluster(matrix, names=names, **QUIET)
+    assert (result.names, result.coancestry.quality.held_out) == (names, ("IND1", "IND3"))
+    with pytest.raises(InputError, match="17 names were given for 18 samples"):
+        finedeme.cluster(matrix, names=names[1:])
+
+
+def test_names_and_positions_are_refused_with_files(vcf, matrix):
+    for function, given, option in [
+        (finedeme.paint, vcf, "names"),
+        (finedeme.run, vcf, "positions"),
+        (finedeme.cluster, matrix, "names"),
+    ]:
+        with pytest.raises(InputError, match="for an array"):
+            function(given, **{option: [1, 2]})
+
+
+def test_options_that_the_data_leave_unused_are_named(cli, vcf, tmp_path):
+    said = cli("paint", vcf, "-o", tmp_path, "--unlinked", "--ne", 5, "--min-depth", 4, "--mu", 0.1)
+    assert "--ne is not used by the unlinked model" in said
+    assert "--min-depth is not used" in said and "--mu" not in said
+
+
+@pytest.mark.parametrize("phased_lines", [0, 2000])
+def test_too_many_unphased_samples_are_refused_early(vcf, tmp_path, monkeypatch, phased_lines):
+    lines = vcf.read_text().splitlines(keepends=True)
+    rest = "".join(lines[phased_lines:]).replace("|", "/")
+    (path := tmp_path / "unphased.vcf").write_text("".join(lines[:phased_lines]) + rest)
+    monkeypatch.setattr(sizes, "machine_memory", lambda: 32 * 17**2)
+    monkeypatch.setattr(check, "check", None)
+    if not phased_lines:
+        monkeypatch.setattr("finedeme.io.inputs.read_study", None)
+    with pytest.raises(InputError, match=r"18 samples are too many .* most is 17 .* Phase them"):
+        finedeme.run(path, **QUIET)
+
+
+def test_a_folder_without_a_record_is_hashed_once(finished, tmp_path, monkeypatch):
+    folder = shutil.copytree(finished, tmp_path / "copy", ignore=lambda *_: [".finedeme"])
+    hashed, digest = [], store.digest
+    monkeypatch.setattr(store, "digest", lambda path: hashed.append(path) or digest(path))
+    finedeme.cluster(folder, tmp_path / "other", **QUIET)
+    finedeme.report(folder, **QUIET)
+    assert len(hashed) == 2
+
+
+def test_no_agreement_is_claimed_where_no_chains_ran(finished):
+    diagnostics = json.loads((finished / "summary.json").read_text())["diagnostics"]
+    assert diagnostics["sampled_groups"] == 0
+    result = finedeme.load(finished)
+    assert (result.converged, result.clustering.diagnostics["agreement"]) == (True, "none")
+    assert not list(finished.glob("tables/c*.tsv"))
