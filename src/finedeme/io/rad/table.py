@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import filterfalse, islice
 from statistics import median_low
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from finedeme.io.head import Head
 from finedeme.io.loci import Loci, piece_length
 from finedeme.io.sites import Sites
 from finedeme.io.text.samples import check_names
-from finedeme.io.text.table import Row, heading, read_rows
+from finedeme.io.text.table import Row, heading, read_rows, without_total
 from finedeme.limits import MAX_PLOIDY
 from finedeme.options.reading import Reading
 from finedeme.storage.files import FilePath
@@ -55,7 +55,10 @@ def read_rad_table(head: Head, options: Reading) -> tuple[Loci, Losses]:
     columns = _without_text(_find_columns(header, body), body)
     names, ploidy = columns.names, options.ploidy or _written_ploidy(body)
     check_names(names, path)
-    rows = _sample_cells(islice(read_rows(path, columns.leading), start + 1, None), columns, path)
+    below = without_total(islice(read_rows(path, columns.leading), start + 1, None))
+    if columns.leading and _holds_numbers(body, 0):
+        below = filterfalse(_is_remark, below)
+    rows = _sample_cells(below, columns, path)
     gathered, crowded = Gathered(path), np.zeros(len(names), np.int64)
     while batch := list(islice(rows, piece_length(len(names)))):
         lines, leads, cells = zip(*batch, strict=True)
@@ -86,6 +89,13 @@ def _sites(header: Row, leads: Sequence[list[str]]) -> Sites:
 
 def _is_comment(row: Row) -> bool:
     return row.cells[0].startswith("#")
+
+
+def _is_remark(row: Row) -> bool:
+    """In a table whose loci are numbered: a row with neither a number nor a genotype."""
+    if re.search(r"\d", row.cells[0]):
+        return False
+    return not any(_GENOTYPE.fullmatch(cell) for part in row.cells for cell in part.split("\t"))
 
 
 def _surely_a_locus(row: Row) -> bool:

@@ -9,7 +9,7 @@ from finedeme.io.genotypes.haplotypes import Source
 from finedeme.io.head import Head
 from finedeme.io.sites import Sites
 from finedeme.io.tables.cells import Cells, numbered_apart
-from finedeme.io.text.table import Row, heading, read_rows
+from finedeme.io.text.table import Row, heading, read_rows, without_total
 from finedeme.options.reading import Reading
 
 _METRIC = re.compile(r"repavg|reproducibility|avgcountsnp|avgpic|callrate|rdepth|maf")
@@ -51,7 +51,7 @@ def open_dart(head: Head, options: Reading) -> Source:
         column("snp"),
     ]
     about, cells = [], Cells(path)
-    for row in (row for row in read_rows(path) if row.line > header.line):
+    for row in (row for row in without_total(read_rows(path)) if row.line > header.line):
         if not len(row.filled) <= len(words) <= len(row.cells):
             cause = f"{len(row.cells):,} cells, where the header has {len(words):,}"
             raise InputError(cause, path, row.line)

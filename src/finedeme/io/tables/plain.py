@@ -22,7 +22,7 @@ from finedeme.io.tables.layout import (
     find_layout,
 )
 from finedeme.io.tables.spellings import AMBIGUOUS, KINDS, READERS
-from finedeme.io.text.table import heading, parse_number, read_rows
+from finedeme.io.text.table import heading, parse_number, read_rows, without_total
 from finedeme.options.reading import Reading
 from finedeme.storage.files import FilePath
 
@@ -83,7 +83,7 @@ def open_table(head: Head, options: Reading, samples_in_rows: bool | None = None
 
 def _read(path: FilePath, layout: Layout) -> tuple[Cells, About]:
     cells, others, width = Cells(path), [], len(layout.header.cells)
-    for row in read_rows(path):
+    for row in without_total(read_rows(path)):
         short = len(row.cells) < layout.last
         if row.line <= layout.header.line or (short and row.cells[0].startswith("#")):
             continue

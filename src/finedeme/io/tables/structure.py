@@ -16,7 +16,7 @@ from finedeme.io.genotypes.haplotypes import Source
 from finedeme.io.head import Head
 from finedeme.io.sites import Sites
 from finedeme.io.tables.cells import Cells, numbered_apart, zero_is_missing
-from finedeme.io.text.table import Row, parse_number, read_rows
+from finedeme.io.text.table import Row, parse_number, read_rows, without_total
 from finedeme.options.reading import Reading
 from finedeme.storage.files import FilePath
 
@@ -86,7 +86,8 @@ def open_structure(head: Head, options: Reading) -> Source:
 
 def _rows(rows: Iterable[Row]) -> Iterator[Row]:
     """STRUCTURE sees only white space, and some programs pad the rows with empty cells."""
-    return (Row(r.line, list(filter(None, r.cells))) for r in rows if r.cells[0][:1] != "#")
+    filled = (Row(r.line, list(filter(None, r.cells))) for r in rows if r.cells[0][:1] != "#")
+    return without_total(filled)
 
 
 def _width(rows: list[Row]) -> int:

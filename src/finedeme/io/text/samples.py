@@ -370,7 +370,8 @@ def read_force(path: FilePath, names: Sequence[str]) -> list[Group]:
 
 
 def _names_any(line: str, known: set[str]) -> bool:
-    return any(known.intersection(_members(inside, known)) for _, inside in _GROUP.findall(line))
+    inside = (member for _, text in _GROUP.findall(line) for member in _members(text, known))
+    return not known.isdisjoint([*inside, *re.findall(r"[\w.-]+", line)[1:]])
 
 
 def _members(text: str, known: set[str]) -> list[str]:

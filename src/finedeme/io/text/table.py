@@ -20,6 +20,7 @@ _NUMBER = r"[-+]?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?"
 _TWO_NUMBERS = re.compile(rf"(?:^|\s){_NUMBER} +{_NUMBER}$")
 _FORMULA = re.compile(r"'*\s*[-+=@]")
 """Text that already starts with an apostrophe gets another, so that reading undoes writing."""
+_TOTAL = re.compile(r"(grand)?totals?|sum|mean|average|count")
 _SPACE_AFTER_QUOTE = re.compile(r'" +(?=[\t;,]|$)')
 
 
@@ -99,6 +100,25 @@ def read_rows(path: FilePath, cuts: int = -1) -> Iterator[Row]:
             cells = [c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in cells]
         if any(cells):
             yield Row(number, cells)
+
+
+def without_total(rows: Iterable[Row]) -> Iterator[Row]:
+    """The rows of a table of genotypes, less a last one that sums up the columns.
+
+    A sample could have such a name too, but its cells would be like those of the row above.
+    """
+    above: Row | None = None
+    last: Row | None = None
+    for row in rows:
+        if last:
+            yield last
+        above, last = last, row
+    if last and above and _TOTAL.fullmatch(heading((cells := [*filter(None, last.cells)])[0])):
+        usual = set(above.cells)
+        if cells[0] not in usual and 2 * sum(cell not in usual for cell in cells) > len(cells):
+            return
+    if last:
+        yield last
 
 
 def find_separator(lines: list[str]) -> str | None:
