@@ -12,8 +12,11 @@ import pytest
 import finedeme
 from finedeme import limits
 from finedeme.errors import InputError
+from finedeme.io import excerpt
 from finedeme.painting.linked import imputing, plan, schedule
+from finedeme.quality import check
 from finedeme.simulation import simulate, write_vcf
+from finedeme.workflow import sharding
 
 QUIET = {"quiet": True, "threads": 1}
 FIXED = {"ne": 1000, "mu": 1e-3, **QUIET}
@@ -74,13 +77,36 @@ def counted(monkeypatch, module, name):
 
 def test_shards_that_start_together_check_and_fit_once(study, tmp_path, monkeypatch):
     whole = finedeme.paint(study, **QUIET)
-    fits = counted(monkeypatch, plan, "fit_parameters")
+    monkeypatch.setattr(sharding, "_CLOCK_TICK", 0)
+    steps = (plan, "fit_parameters"), (check, "check"), (sharding, "digest")
+    calls = [counted(monkeypatch, *step) for step in steps]
     with ThreadPoolExecutor(4) as pool:
         list(
             pool.map(lambda n: finedeme.paint_shard(study, tmp_path, (n, 4), **QUIET), range(1, 5))
         )
-    assert len(fits) == 1
+    assert list(map(len, calls)) == [1, 1, 1]
     assert_same(finedeme.merge(tmp_path, **QUIET), whole)
+
+
+@pytest.mark.parametrize("kind", ["files", "chunks", "arrays"])
+def test_a_shard_opens_only_the_inputs_that_it_paints(tmp_path, monkeypatch, kind):
+    inputs = simulate(2, 10, 3, 600, megabases=5).chromosomes
+    if kind == "arrays":
+        inputs = [replace(data, chromosome="same") for data in inputs]
+    else:
+        halves = [slice(300, None), slice(300)] if kind == "chunks" else [slice(None)]
+        parts = [
+            replace(data, alleles=data.alleles[:, half], positions=data.positions[half])
+            for data in inputs[::-1]
+            for half in halves
+        ]
+        inputs = [tmp_path / f"{number}.vcf" for number in range(len(parts))]
+        for path, data in zip(inputs, parts, strict=True):
+            write_vcf(path, [data])
+    reads = counted(monkeypatch, excerpt, "collect")
+    sharded(inputs, tmp_path / "out", 3, **FIXED)
+    assert [len(sources) for sources, *_ in reads] == [len(inputs) // 3] * 2
+    assert_same(finedeme.merge(tmp_path / "out", **QUIET), finedeme.paint(inputs, **FIXED))
 
 
 def test_each_gap_is_imputed_once(study, tmp_path, monkeypatch):

@@ -61,10 +61,15 @@ class Genotypes:
             return check_again(self.read(runtime), quality, self.options, runtime)
         return self._checked[0]
 
+    @property
+    def files(self) -> list[Path]:
+        return list(
+            filter(Path.is_file, [*self.inputs.files, *self.options.files_of(PaintOptions)])
+        )
+
     @cached_property
     def hashes(self) -> dict[Path, str]:
-        files = [*self.inputs.files, *self.options.files_of(PaintOptions)]
-        return {path: digest(path) for path in files if path.is_file()}
+        return {path: digest(path) for path in self.files}
 
     def key(self) -> dict[str, Any]:
         """The inputs by content, and the options that the painting depends on."""

@@ -5,6 +5,7 @@ schedule, so that each reads only its own chromosomes. No genotypes are left in 
 """
 
 import shutil
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +18,7 @@ from finedeme.io.genotypes import store
 from finedeme.options.commands import Paint
 from finedeme.options.declare import FilePath
 from finedeme.storage import archive
-from finedeme.storage.files import require_file
+from finedeme.storage.files import digest, require_file
 from finedeme.storage.folder import Folder
 from finedeme.storage.lock import in_turn
 from finedeme.storage.stages import Stage, claimed
@@ -27,6 +28,9 @@ from finedeme.workflow.sources import SHARDS, Genotyped, Source, as_list, painte
 
 if TYPE_CHECKING:
     from finedeme.painting.linked.shards import Shard
+
+_CLOCK_TICK = 2.0
+"""Seconds within which a file system may give two changes the same time."""
 
 
 def paint_shard(
@@ -39,6 +43,7 @@ def paint_shard(
         raise InputError(f"--shard counts from 1/N to N/N, so {index}/{count} does not exist")
     name, source = shard_name(index, count), painted_source(inputs, options)
     assert source.genotypes is not None
+    source.genotypes.hashes = _hashes(source.genotypes.files, Folder(out, job="inputs"))
     folder, stages = Folder(out, job=name), [Stage("shard", source.key(), (name,))]
     with claimed(
         folder, stages, source.files, overwrite=options.overwrite, say=runtime.say
@@ -59,28 +64,50 @@ def paint_shard(
     return folder.path / name
 
 
+def _hashes(files: Sequence[Path], folder: Folder) -> dict[Path, str]:
+    """Hashing reads every byte, so one job does it for all, unless a file has been touched."""
+    record = folder.state / "hashes.json"
+    with in_turn(folder.state, folder.path, lambda: None):
+        known = archive.read_json(record) if record.exists() else {}
+        hashes, lasting = {}, {}
+        for path in files:
+            status = path.stat()
+            stamp = f"{path.resolve()} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+            settled = time.time() - status.st_ctime > _CLOCK_TICK
+            hashes[path] = known.get(stamp) or digest(path)
+            if settled:
+                lasting[stamp] = hashes[path]
+        if lasting.keys() - known.keys():
+            archive.write_json(record, lasting)
+    return hashes
+
+
 def _paint(
     genotypes: Genotypes, index: int, count: int, common: Folder, runtime: Runtime
 ) -> "Shard":
+    from finedeme.io.excerpt import Selection
     from finedeme.painting.linked.plan import make_plan
     from finedeme.painting.linked.schedule import Schedule
 
     shared, whole = replace(runtime, work=common.state.resolve()), None
     waiting = "Waiting for the shard that is checking the data and fitting the model."
     with in_turn(common.state, common.path, lambda: runtime.say(waiting)):
-        if (schedule := shared.restore("schedule", Schedule)) is None:
+        if saved := shared.restore("schedule", tuple[Schedule, Selection]):
+            schedule, selection = saved
+        else:
             study, quality = genotypes.checked(runtime)
             if study.model != "linked" or (whole := study.genotypes) is None:
                 cause = f"--shard is for the linked model, but {study.reason}; paint it whole"
                 raise InputError(cause)
             plan = make_plan(whole, study.tracks, study.panel, genotypes.options, runtime)
             schedule = Schedule.of(plan, whole, quality, runtime)
-            shared.save("schedule", schedule)
+            selection = Selection.of(whole, genotypes.inputs)
+            shared.save("schedule", (schedule, selection))
 
     def read(numbers: Sequence[int]) -> store.Genotypes:
-        held = whole or genotypes.checked(runtime)[0].genotypes
-        assert held is not None
-        return replace(held, chromosomes=tuple(held.chromosomes[number] for number in numbers))
+        if whole is None:
+            return selection.read(numbers, genotypes.inputs, genotypes.options.ploidy, runtime)
+        return replace(whole, chromosomes=tuple(whole.chromosomes[number] for number in numbers))
 
     return schedule.paint(index, count, read, runtime, shared)
 
