@@ -14,9 +14,9 @@ from stages import read
 from finedeme.data.quality import KINDS, RelatedPair
 from finedeme.execution.runtime import Runtime
 from finedeme.options.painting import PaintOptions
-from finedeme.quality import shortlist, unrelated
+from finedeme.quality import search, unrelated
 from finedeme.quality.check import check
-from finedeme.quality.comparing import Counts, pack
+from finedeme.quality.comparing import Counts, Tiles, pack
 from finedeme.quality.relatives import find_relatives
 from finedeme.quality.unrelated import choose_relatives
 
@@ -56,14 +56,42 @@ def test_how_far_was_sought_follows_the_data(rng):
     assert sought == [None, 0, 1, 2, 3]
 
 
-def test_a_very_large_study_takes_a_shortlist(rng, monkeypatch):
-    monkeypatch.setattr(shortlist, "ALL_PAIRS", 10)
-    monkeypatch.setattr(shortlist, "LENGTH", 20)
-    monkeypatch.setattr(shortlist, "PROBE", 4)
-    found = find_relatives(surveyed(pedigree(rng, sites=20_000, n=150)), 3, RUNTIME)
+def test_a_very_large_study_is_screened_for_the_second_degree(rng, monkeypatch):
+    monkeypatch.setattr(search, "MANY", 10)
+    monkeypatch.setattr(search, "NEIGHBOURS", 3)
+    calls = with_gaps(rng, with_errors(rng, pedigree(rng, sites=20_000, n=300), 0.002), 0.05)
+    found = find_relatives(surveyed(calls), 3, RUNTIME)
     assert found.degree_sought == 2
     pairs = {pair[:2] for pair in found.pairs} - {("s6", "s7")}
     assert pairs == {("s0", "s1"), ("s2", "s3"), ("s4", "s5")}
+
+
+@pytest.mark.parametrize(("gaps", "haploids"), [(0, 0), (0, 90), (0.3, 0), (0.3, 90)])
+def test_tiles_give_the_counts_of_single_pairs(rng, gaps, haploids):
+    calls = demes(rng, [301], 3000)
+    calls[:, :haploids, 1] = -2
+    part = pack(surveyed(with_gaps(rng, calls, gaps)), RUNTIME)[1]
+    found, expected = np.zeros((2, 4, 256, 128), np.float32)
+    Tiles.of(part, 256).compare_all(0, 256, found)
+    part.compare_all(0, 256, expected)
+    expected[2:] = expected[2:].mean(axis=0)
+    np.testing.assert_array_equal(found[..., :45], expected[..., :45])
+
+
+@pytest.mark.parametrize("ploidy", [2, 4])
+def test_the_strangers_are_the_nearest_of_all(rng, ploidy, monkeypatch):
+    monkeypatch.setattr(search, "TASK_PAIRS", 1)
+    calls = with_gaps(rng, demes(rng, (250, 150, 3), 1500, 0.05, ploidy), 0.1)
+    parts, everyone = pack(surveyed(calls), RUNTIME), np.arange(403)
+    counts = Counts(*parts[0].compare(everyone[:, None], everyone))
+    distance = np.where(counts.king > 3 * counts.king_error, np.inf, counts.distance)
+    np.fill_diagonal(distance, np.inf)
+    nearest = np.argsort(distance, kind="stable")[:, : search.NEIGHBOURS]
+    found = search.find_candidates(parts, RUNTIME)
+    king = Counts(*sum(part.compare(everyone[:, None], nearest) for part in parts))
+    plain = (king.king <= 3 * king.king_error).all(axis=1)
+    assert plain.sum() > 350
+    np.testing.assert_array_equal(found.strangers[plain], nearest[plain])
 
 
 def test_threads_change_nothing(rng):
@@ -79,7 +107,9 @@ def test_counts_are_those_of_the_alleles(ploidies, seed):
         calls[:, sample, ploidy:] = -2
     calls = with_gaps(rng, calls, 0.2)
     survey = surveyed(calls)
-    counts = Counts(*sum(part.compare(np.array([0]), np.array([1])) for part in pack(survey)))
+    counts = Counts(
+        *sum(part.compare(np.array([0]), np.array([1])) for part in pack(survey, RUNTIME))
+    )
     calls = calls[survey.variants.locus[survey.variants.count > 1]]
     both = calls[(calls[:, :2, 0] >= 0).all(axis=1)]
     first, second = both[:, 0, : ploidies[0]], both[:, 1, : ploidies[1]]

@@ -1,6 +1,6 @@
 """How alike two strangers can look by chance, measured on the study's own nearest strangers."""
 
-from itertools import pairwise, product
+from itertools import product
 
 import numpy as np
 
@@ -27,13 +27,22 @@ def chance_limit(parts: tuple[Bits, Bits], strangers: Ints) -> float:
     n = len(strangers)
     surprise = np.log(n * (n - 1) / 2 / FALSE_ALARMS)
     usable = np.flatnonzero((strangers >= 0).sum(axis=1) >= 3)
+    usable = usable[evenly(len(usable), PROBE)]
     groups = [np.append(i, strangers[i][strangers[i] >= 0]) for i in usable]
-    groups = [groups[k] for k in evenly(len(groups), PROBE)]
     if not groups:
         return float(np.sqrt(2 * surprise * INDEPENDENT_VARIANCE))
     members = np.unique(np.concatenate(groups))
-    blocks = [[part.block(number, members) for part in parts] for number in range(BLOCKS)]
-    found = [_deviations(blocks, np.searchsorted(members, group)) for group in groups]
+    padded = np.searchsorted(
+        members, [np.resize(group, 1 + strangers.shape[1]) for group in groups]
+    )
+    counts = np.zeros((len(groups), 4, 2, padded.shape[1] - 2, BLOCKS), np.float32)
+    for number, part in product(range(BLOCKS), parts):
+        block = part.block(number, members).compare(padded[:, :2, None], padded[:, None, 2:])
+        counts[..., number] += block.swapaxes(0, 1)
+    found = [
+        _deviations(Counts(*each[:, :, : len(group) - 2].astype(float)), parts[0].ploidy[group])
+        for each, group in zip(counts, groups, strict=True)
+    ]
     deviations, tetrads = map(np.concatenate, zip(*found, strict=True))
 
     spread = deviations.std() * np.sqrt(BLOCKS)
@@ -50,38 +59,31 @@ def is_genome_wide(parts: tuple[Bits, Bits], pairs: Ints, baselines: Floats) -> 
     """Whether each pair differs by less than its baseline in many blocks, by a jackknife.
 
     Strangers can share one long haplotype, and in a short genome that looks like kinship.
-    `pairs` is 2 x pairs, sorted by its first row.
     """
     members, ends = np.unique(pairs, return_inverse=True)
-    first, second = ends.reshape(pairs.shape)
-    runs = list(pairwise([*np.flatnonzero(np.diff(first, prepend=-1)), len(first)]))
-    totals = np.zeros((2, len(first), BLOCKS))
+    totals = np.zeros((2, pairs.shape[1], BLOCKS))
     for number, part in product(range(BLOCKS), parts):
-        block = part.block(number, members)
-        for start, stop in runs:
-            counts = block.compare(first[start : start + 1], second[start:stop])
-            totals[:, start:stop, number] += counts[:2, 0]
+        totals[..., number] += part.block(number, members).compare(*ends.reshape(pairs.shape))[:2]
     weight, between = totals
     shares = weight / np.maximum(weight.sum(axis=1, keepdims=True), 1)
     scatter = np.sum((between - shares * between.sum(axis=1, keepdims=True)) ** 2, axis=1)
     return baselines - between.sum(axis=1) > JACKKNIFE * np.sqrt(scatter * BLOCKS / (BLOCKS - 1))
 
 
-def _deviations(blocks: list[list[Bits]], group: Ints) -> tuple[Floats, Floats]:
-    """Pairs x blocks, of the first sample with its strangers; and tetrads x blocks."""
-    rows, columns = group[:2], group[2:]
-    by_block = [sum(part.compare(rows, columns) for part in parts) for parts in blocks]
-    counts = Counts(*np.stack(by_block, axis=-1).astype(float))
+def _deviations(counts: Counts, ploidy: Ints) -> tuple[Floats, Floats]:
+    """Pairs x blocks, of a group's first sample with its strangers; and tetrads x blocks.
+
+    `counts` are the first two samples x the others x blocks.
+    """
     weight, between = counts.weight, counts.between
     usual = between.sum(axis=1, keepdims=True) / np.maximum(weight.sum(axis=1, keepdims=True), 1)
-    ploidy = blocks[0][0].ploidy.astype(float)
-    own = (1 - 1 / ploidy[rows, None, None]) * counts.first_hets
-    own += (1 - 1 / ploidy[columns, None]) * counts.second_hets
+    own = (1 - 1 / ploidy[:2, None, None]) * counts.first_hets
+    own += (1 - 1 / ploidy[2:, None]) * counts.second_hets
     scale = np.sqrt(np.maximum((between - own / 2).sum(axis=-1, keepdims=True), 1))
     deficits = (usual * weight - between) / scale
     shares = weight[0] / np.maximum(weight[0].sum(axis=1, keepdims=True), 1)
     deviations = deficits[0] - shares * deficits[0].sum(axis=1, keepdims=True)
-    lost = (1 - 1 / len(columns)) * (1 - 1 / BLOCKS)  # to the two means
+    lost = (1 - 1 / (len(ploidy) - 2)) * (1 - 1 / BLOCKS)  # to the two means
     return deviations / np.sqrt(lost), np.diff(deficits[0] - deficits[1], axis=0)
 
 

@@ -1,12 +1,16 @@
 """How often the alleles of two samples differ: the counts that kinship is made from."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
-from finedeme.data.arrays import Array, Floats, Ints
+from finedeme.data.arrays import Floats, Ints
+from finedeme.execution.runtime import Runtime
 from finedeme.quality import kinship_kernels
+from finedeme.quality.neighbour_kernels import VARIANCE
 from finedeme.quality.survey import Survey, Variants, evenly
+from finedeme.quality.tile_kernels import BOTH, HET, LANES, NONE, PLANES, TYPED, compare_tiles
 
 SITES = 16_384
 BLOCKS = 16
@@ -27,9 +31,6 @@ class Counts(NamedTuple):
     first_hets: Floats
     second_hets: Floats
 
-    def at(self, pairs: Array | int) -> "Counts":
-        return Counts(*(values[pairs] for values in self))
-
     @property
     def hets(self) -> Floats:
         return np.maximum((self.first_hets + self.second_hets) / 2, np.float32(1e-6))
@@ -48,7 +49,7 @@ class Counts(NamedTuple):
     @property
     def king_error(self) -> Floats:
         """The most that its standard error can be in strangers, if sites are independent."""
-        return np.sqrt(0.375 / self.hets)
+        return np.sqrt(VARIANCE / self.hets)
 
 
 class Bits(NamedTuple):
@@ -57,11 +58,22 @@ class Bits(NamedTuple):
     weights: Ints
     ploidy: Ints
 
-    def compare(self, rows: Ints, columns: Ints) -> Floats:
-        """The fields of `Counts` x rows x columns."""
-        counts = np.empty((4, len(rows), len(columns)), np.float32)
-        kinship_kernels.compare(self.bits, self.weights, self.ploidy, rows, columns, counts)
+    def compare(self, first: Ints, second: Ints) -> Floats:
+        """The fields of `Counts` x pairs. The two arrays of samples are broadcast."""
+        shape = np.broadcast_shapes(first.shape, second.shape)
+        ends = (
+            e.ravel() if e.shape == shape else np.broadcast_to(e, shape).flatten()
+            for e in (first, second)
+        )
+        counts = np.empty((4, *shape), np.float32)
+        kinship_kernels.compare(*self, *ends, counts.reshape(4, -1))
         return counts
+
+    def compare_all(self, row: int, column: int, counts: Floats) -> None:
+        """Fill fields x rows x columns from these two samples on, as far as there are samples."""
+        samples, (_, rows, columns) = np.arange(len(self.ploidy)), counts.shape
+        found = self.compare(samples[row : row + rows, None], samples[column : column + columns])
+        counts[:, : found.shape[1], : found.shape[2]] = found
 
     def block(self, number: int, samples: Ints) -> "Bits":
         length = len(self.weights) // BLOCKS
@@ -70,12 +82,63 @@ class Bits(NamedTuple):
         return Bits(bits, self.weights[words], self.ploidy[samples])
 
 
-def pack(survey: Survey) -> tuple[Bits, Bits]:
+class Tiles(NamedTuple):
+    """The `Bits` of haploids and diploids, laid out to compare all pairs five times faster."""
+
+    bits: Ints
+    weights: Ints
+    hets: Floats
+    weight: float
+    """Of the typed sites, if they are the same in every sample; otherwise 0."""
+
+    @classmethod
+    def of(cls, part: Bits, multiple: int) -> "Tiles":
+        """With empty samples added, up to a `multiple` of samples."""
+        n, _, words = part.bits.shape
+        typed, some, every = part.bits[:, 0], part.bits[:, 1], part.bits[np.arange(n), part.ploidy]
+        het, room = some & ~every & typed, [(0, -n % multiple), (0, 0)]
+        bits = _zeros((n + room[0][1]) // LANES, words, PLANES, LANES)
+        for plane, sites in {
+            NONE: typed & ~some,
+            HET: het,
+            BOTH: typed & every,
+            TYPED: typed,
+        }.items():
+            bits[:, :, plane] = np.pad(sites, room).reshape(-1, LANES, words).transpose(0, 2, 1)
+        hets = np.pad(np.bitwise_count(het).sum(axis=1, dtype=np.float32), room[0])
+        weight = np.bitwise_count(typed[0]) @ part.weights if (typed == typed[0]).all() else 0
+        return cls(bits, part.weights, hets, float(weight))
+
+    def compare_all(self, row: int, column: int, counts: Floats) -> None:
+        """As for `Bits`, but both fields of heterozygotes get their mean."""
+        assert max(row + counts.shape[1], column + counts.shape[2]) <= len(self.hets)
+        compare_tiles(*self, row, column, counts)
+
+
+def pack(survey: Survey, runtime: Runtime) -> tuple[Bits, Bits]:
     """Two interleaved sets of variants: a quarter that screens all pairs, and the rest."""
-    variants = _informative(survey.variants)
+    variants, ploidy = _informative(survey.variants), survey.ploidy
     blocks = np.array_split(np.arange(len(variants)), BLOCKS)
-    screening, paralogous = _pack(survey, [variants[block[::4]] for block in blocks])
-    others, more = _pack(survey, [variants[np.delete(block, np.s_[::4])] for block in blocks])
+    longest, planes = len(blocks[0]), int(ploidy.max()) + 1
+    quarter = -(-longest // 4)
+    words = [-(-sites // 64) for sites in (quarter, longest - quarter)]
+    bits = [_zeros(len(ploidy), planes, BLOCKS, count) for count in words]
+
+    def pack_block(number: int) -> list[tuple[Ints, Ints]]:
+        some = variants[blocks[number]]
+        dosages, rows = survey.dosages(some), np.arange(len(some))
+        sets = zip((rows[::4], rows[rows % 4 > 0]), bits, strict=True)
+        return [_pack(some, dosages, at, ploidy, out[:, :, number]) for at, out in sets]
+
+    with ThreadPoolExecutor(runtime.threads) as pool:  # here, since the genotypes are
+        packed = zip(*pool.map(pack_block, range(BLOCKS)), strict=True)
+    weights, (paralogous, more) = zip(
+        *(map(np.concatenate, zip(*each, strict=True)) for each in packed), strict=True
+    )
+    screening, others = (
+        Bits(each.reshape(len(ploidy), planes, -1), scale, ploidy)
+        for each, scale in zip(bits, weights, strict=True)
+    )
     probe = evenly(len(survey.ploidy), PROBE)
     hets = others.bits[probe, 1] & ~others.bits[probe, survey.ploidy[probe]]
     every, elsewhere = (np.bitwise_count(sites).sum(axis=1) for sites in (hets, hets & ~more))
@@ -84,6 +147,12 @@ def pack(survey: Survey) -> tuple[Bits, Bits]:
         screening.bits[:, 0] &= ~paralogous
         others.bits[:, 0] &= ~more
     return screening, others
+
+
+def _zeros(*shape: int) -> Ints:
+    """Words that start on a line of the cache, which saves a quarter of the time in comparing."""
+    words = np.zeros(np.prod(shape) + 8, np.uint64)
+    return words[-words.ctypes.data % 64 // 8 :][: len(words) - 8].reshape(shape)
 
 
 def _informative(variants: Variants) -> Variants:
@@ -95,28 +164,23 @@ def _informative(variants: Variants) -> Variants:
     return variants.thinned(SITES)
 
 
-def _pack(survey: Survey, blocks: list[Variants]) -> tuple[Bits, Ints]:
-    """Also marks sites with more heterozygotes than any population has: collapsed paralogues."""
-    ploidy = survey.ploidy
-    n, planes, words = len(ploidy), int(ploidy.max()) + 1, -(-len(blocks[0]) // 64)
-    bits = np.zeros((n, planes, BLOCKS, words), np.uint64)
-    weights = np.zeros((BLOCKS, words), np.uint32)
-    paralogous = np.zeros((BLOCKS, words * 64), bool)
-    pairs = 2 / np.maximum(ploidy * (ploidy - np.float32(1)), 1)
-    for number, variants in enumerate(blocks):
-        # Sites of like diversity share a word, so that one weight serves them all.
-        diversity = variants.frequency * (1 - variants.frequency)
-        order = np.argsort(diversity, kind="stable")
-        word = np.arange(len(order)) // 64
-        sums = np.bincount(word, diversity[order], words)
-        weights[number] = np.ceil(1000 * sums / np.maximum(np.bincount(word, None, words), 1))
-        dosages = survey.dosages(variants)[order]
-        packed = np.zeros((planes, words, n), np.uint64)
-        kinship_kernels.pack(dosages, packed)
-        bits[:, :, number] = packed.transpose(2, 0, 1)
-        typed = np.count_nonzero(dosages >= 0, axis=1)
-        carried = np.maximum(dosages, 0).astype(np.float32)
-        hets = (carried * (ploidy - carried)) @ pairs
-        paralogous[number, : len(order)] = hets > 0.5 * typed + 1.5 * np.sqrt(typed)
-    mask = np.packbits(paralogous, bitorder="little").view(np.uint64)
-    return Bits(bits.reshape(n, planes, -1), weights.ravel(), ploidy), mask
+def _pack(
+    variants: Variants, dosages: Ints, rows: Ints, ploidy: Ints, bits: Ints
+) -> tuple[Ints, Ints]:
+    """Fill `bits` (samples x planes x words) with these rows of the variants and their dosages.
+
+    Returns the words' weights, and a mask of the sites that have more heterozygotes than any
+    population has: collapsed paralogues.
+    """
+    n, planes, words = bits.shape
+    # Sites of like diversity share a word, so that one weight serves them all.
+    diversity = variants.frequency * (1 - variants.frequency)
+    order, word = rows[np.argsort(diversity[rows], kind="stable")], np.arange(len(rows)) // 64
+    sums = np.bincount(word, diversity[order], words)
+    weights = np.ceil(1000 * sums / np.maximum(np.bincount(word, None, words), 1))
+    halves, totals = np.zeros((planes, 2 * words, n), np.uint32), np.zeros((2, 64 * words))
+    kinship_kernels.pack(dosages, order, ploidy, halves, totals)
+    bits.view(np.uint32)[:] = halves.transpose(2, 0, 1)
+    typed, hets = totals
+    paralogous = np.packbits(hets > 0.5 * typed + 1.5 * np.sqrt(typed), bitorder="little")
+    return weights.astype(np.uint32), paralogous.view(np.uint64)

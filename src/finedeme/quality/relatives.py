@@ -13,18 +13,15 @@ import numpy as np
 
 from finedeme.data.arrays import Bools, Floats, Ints
 from finedeme.data.quality import KINDS, RelatedPair
-from finedeme.execution.runtime import Runtime, Shared
-from finedeme.quality import shortlist
+from finedeme.execution.runtime import Runtime
+from finedeme.quality import search
 from finedeme.quality.chance import chance_limit, is_genome_wide
-from finedeme.quality.comparing import BLOCKS, CLONE, Bits, Counts, pack
+from finedeme.quality.comparing import BLOCKS, CLONE, Counts, pack
+from finedeme.quality.search import LEAST, Candidates, find_candidates
 from finedeme.quality.survey import Survey
 
-LEAST = 2 ** -(np.arange(len(KINDS)) + 1.5)
-"""The least kinship of each degree: halfway, on a log scale, to the next degree's."""
-NEIGHBOURS = 16
 POWER = 0.8
 """A degree counts as sought if chance reaches at most this share of its expected kinship."""
-ROWS = 32
 
 
 class Relatives(NamedTuple):
@@ -34,30 +31,13 @@ class Relatives(NamedTuple):
     """Pairs that reach half of what it takes to be named: enough, if they share a family."""
 
 
-class _Task(NamedTuple):
-    parts: list[tuple[Shared, Ints, Ints]]
-    sketch: Shared | None
-    rows: Ints
-
-
-class _Candidates(NamedTuple):
-    """Pairs that may be related, and each sample's nearest strangers."""
-
-    pairs: Ints
-    counts: Floats
-    strangers: Ints
-    """Samples x NEIGHBOURS, padded with -1."""
-    unselected: Floats
-    """The strangers' median distance, at sites that had no part in choosing them."""
-
-
 def find_relatives(survey: Survey, degree: int, runtime: Runtime) -> Relatives:
     """The pairs up to `degree` that stand clear of chance, and how far the data could show them."""
     names = survey.loci.names
     if len(names) < 3 or np.count_nonzero(survey.variants.count > 1) < 4 * BLOCKS:
         return Relatives()
-    parts = pack(survey)
-    found = _candidates(parts, runtime)
+    parts = pack(survey, runtime)
+    found = find_candidates(parts, runtime)
     first, second = found.pairs
     is_stranger = (found.strangers[first] == second[:, None]).any(axis=1)
     expected, clones = _baselines(survey, found, is_stranger)
@@ -80,15 +60,15 @@ def find_relatives(survey: Survey, degree: int, runtime: Runtime) -> Relatives:
         for (i, j), value in zip(ends.T, kinship[related[once]].tolist(), strict=True)
     )
     typical = np.median(by_chance) if len(by_chance) else np.inf
-    if len(names) > shortlist.ALL_PAIRS:
-        degree = min(degree, shortlist.SURE_DEGREE)
+    if len(names) > search.MANY:
+        degree = min(degree, search.SURE_DEGREE)
     visible = int(np.sum(typical < POWER * np.sqrt(2) * LEAST[: degree + 1]))
     halfway = (kinship > LEAST[degree] / 2) & (cautious > by_chance / 2) & ~is_related
     likely = tuple((names[i], names[j]) for i, j in found.pairs[:, halfway].T)
     return Relatives(pairs, visible - 1 if visible else None, likely)
 
 
-def _kinship(found: _Candidates, expected: Floats, ploidy: Ints) -> tuple[Floats, Floats]:
+def _kinship(found: Candidates, expected: Floats, ploidy: Ints) -> tuple[Floats, Floats]:
     """Kinship on the scale of outbred diploids, and the unit of its noise."""
     # A sample's kinship with itself is 1/2 if it is an outbred diploid, and 1 if it is haploid.
     selves = 1 - (1 - 1 / ploidy[found.pairs]) * np.minimum(found.counts[2:] / expected, 1)
@@ -98,7 +78,7 @@ def _kinship(found: _Candidates, expected: Floats, ploidy: Ints) -> tuple[Floats
     return kinship, np.sqrt((expected * selves).mean(axis=0)) * unit
 
 
-def _baselines(survey: Survey, found: _Candidates, is_stranger: Bools) -> tuple[Floats, Bools]:
+def _baselines(survey: Survey, found: Candidates, is_stranger: Bools) -> tuple[Floats, Bools]:
     """The differences that each sample of each pair would have from a stranger, and which pairs
     are too close to be anything but clones."""
     (first, _), counts = found.pairs, Counts(*found.counts)
@@ -130,73 +110,3 @@ def _nearest(samples: Ints, distances: Floats, n: int, rank: int) -> Floats:
     nearest = np.full(n, np.inf)
     nearest[enough] = distances[order[starts[:-1][enough] + rank]]
     return nearest
-
-
-def _candidates(parts: tuple[Bits, Bits], runtime: Runtime) -> _Candidates:
-    n = len(parts[0].ploidy)
-    shared = [(runtime.share(f"kinship{k}", p.bits), *p[1:]) for k, p in enumerate(parts)]
-    step = 8 * ROWS
-    sketch = None
-    if n > shortlist.ALL_PAIRS:
-        sketch = runtime.share("sketch", shortlist.sketch(parts[0]))
-    tasks = [_Task(shared, sketch, np.arange(at, min(at + step, n))) for at in range(0, n, step)]
-    done = []
-    with runtime.progress("Seeking relatives", n, unit=" samples") as bar:
-        for result in runtime.map(_search, tasks):
-            done.append(result)
-            bar.update(len(result.strangers))
-    return _joined(done)
-
-
-def _joined(parts: list[_Candidates]) -> _Candidates:
-    pairs, counts, strangers, unselected = zip(*parts, strict=True)
-    return _Candidates(
-        np.hstack(pairs), np.hstack(counts), np.vstack(strangers), np.hstack(unselected)
-    )
-
-
-def _search(task: _Task) -> _Candidates:
-    screening, others = (Bits(bits.get(), weights, ploidy) for bits, weights, ploidy in task.parts)
-    everyone = np.arange(len(screening.ploidy))
-    found = []
-    for at in range(0, len(task.rows), ROWS):
-        rows = task.rows[at : at + ROWS]
-        if task.sketch is None:
-            screened = screening.compare(rows, everyone)
-            found += [_search_row(i, everyone, screened[:, k], others) for k, i in enumerate(rows)]
-            continue
-        lists = shortlist.shortlists(task.sketch.get(), rows, len(everyone))
-        for i, among in zip(rows, lists, strict=True):
-            found.append(
-                _search_row(i, among, screening.compare(np.array([i]), among)[:, 0], others)
-            )
-    return _joined(found)
-
-
-def _search_row(sample: int, among: Ints, screened: Floats, others: Bits) -> _Candidates:
-    """Compare a sample in full with those that screening shows to be near or possibly related."""
-    counts = Counts(*screened)
-    king, error, distance = counts.king, counts.king_error, counts.distance
-    # To stand clear of chance in the end, a pair needs about 2.5 of the screen's errors.
-    possible = (king + 2 * error > np.maximum(LEAST[-1], 2.5 * error)) & (among > sample)
-    distance[(among == sample) | (king > np.maximum(3 * error, LEAST[-1]))] = np.inf
-    count = min(2 * NEIGHBOURS, len(distance) - 1)
-    near = np.flatnonzero(distance <= np.partition(distance, count)[count])
-    near = near[np.argsort(distance[near], kind="stable")[:count]]
-    near = near[distance[near] < np.inf]
-    possible[near] = False
-    places = np.append(near, np.flatnonzero(possible))
-    columns = among[places]
-
-    unselected = others.compare(np.array([sample]), columns)[:, 0]
-    totals = screened[:, places] + unselected
-    counts = Counts(*totals)
-    king = np.where(counts.king > 3 * counts.king_error, counts.king, 0)
-    chosen = np.flatnonzero(king[: len(near)] <= LEAST[-1])[:NEIGHBOURS]
-    kept = king > LEAST[-1] / 2
-    kept[chosen] = True
-    strangers = np.full((1, NEIGHBOURS), -1)
-    strangers[0, : len(chosen)] = columns[chosen]
-    reach = np.median(Counts(*unselected[:, chosen]).distance) if len(chosen) else np.inf
-    pairs = np.array([np.full(kept.sum(), sample), columns[kept]])
-    return _Candidates(pairs, totals[:, kept], strangers, np.array([reach]))
