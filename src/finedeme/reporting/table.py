@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -48,11 +48,20 @@ class Table:
 
     @cached_property
     def tsv(self) -> str:
-        rows = [heading for heading, _ in self.columns], *self.rows
-        return "".join("\t".join(map(_cell, row)) + "\n" for row in rows)
+        body = zip(*map(_cells, zip(*self.rows, strict=True)), strict=True)
+        rows = [quote(heading) for heading, _ in self.columns], *body
+        return "\n".join(map("\t".join, rows)) + "\n"
 
     def write(self, path: Path) -> None:
         path.write_text(self.tsv, encoding="utf-8", newline="")
+
+
+def _cells(column: Sequence[Any]) -> list[str]:
+    """As `_cell`, but several times as fast for a column of small numbers or repeated words."""
+    kinds = set(map(type, column))
+    if kinds == {float} and np.abs(column).max() < 1e4:  # which no NaN is
+        return ("%.6g\t" * len(column) % tuple(column)).split("\t")[:-1]
+    return list(map(cache(_cell) if kinds <= {str, int} else _cell, column))
 
 
 def _cell(value: Any) -> str:
