@@ -21,9 +21,10 @@ from finedeme.painting.linked import blocks, pieces
 from finedeme.painting.linked.fitting import Fit
 from finedeme.painting.linked.genome import Genome, Stretch
 from finedeme.painting.paint import paint
-from finedeme.painting.sparse.candidates import ROWS, SLOTS
+from finedeme.painting.sparse.candidates import ROWS
 from finedeme.painting.sparse.painter import Copier, SparsePainter
 from finedeme.painting.sparse.pbwt import WINDOW, index_of
+from finedeme.painting.sparse.slots import SLOTS
 from finedeme.simulation import simulate
 
 FIXED = {"ne": 300, "mu": 1e-4}
@@ -74,13 +75,13 @@ def test_the_index_is_sorted_by_reversed_prefixes(seed, sites, haplotypes):
         def start(one, two, stop=stop):
             return np.flatnonzero(alleles[:stop, one] != alleles[:stop, two]).max(initial=-1) + 1
 
-        order, divergences = index.order[window, 1:-1].T
+        order, divergences = index.order[window, 1:-1, :2].T
         prefixes = [alleles[:stop, donor][::-1].tobytes() for donor in order]
         assert (sorted(order), prefixes) == (list(donors), sorted(prefixes))
         assert list(divergences[1:]) == list(map(start, order, order[1:]))
         for haplotype in range(haplotypes):
             if others := [start(haplotype, donor) for donor in donors if donor != haplotype]:
-                assert index.places[haplotype, window, 1:].min() == min(others)
+                assert index.places[window, haplotype, 1:].min() == min(others)
 
 
 @given(
@@ -94,9 +95,9 @@ def test_the_index_is_sorted_by_reversed_prefixes(seed, sites, haplotypes):
 def test_the_recursion_is_the_textbooks_on_the_candidates(seed, sites, samples, kinds, mu, ne):
     alleles, rng = random_panel(seed, sites, 2 * samples, kinds)
     morgans, owners = rng.exponential(1e-3, sites - 1) + 1e-6, np.arange(2 * samples) // 2
-    stretch = Stretch((SimpleNamespace(ploidy=np.full(samples, 2)),), morgans)
+    stretch = Stretch((SimpleNamespace(ploidy=np.full(samples, 2), shares=[1]),), morgans)
     genome = Genome(None, (stretch,), Design.of(["s"] * samples, None))
-    painter = SparsePainter.of(genome, stretch, alleles, (), Runtime(1))
+    painter = SparsePainter.of(genome, stretch, alleles, (), Fit(ne, mu, 0), Runtime(1))
     copier = Copier(painter, Fit(ne, mu, 0))
     copier.choose(np.array([3]))
     copier.copy()

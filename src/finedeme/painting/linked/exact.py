@@ -7,6 +7,7 @@ import numpy as np
 from finedeme.data.arrays import Floats, Ints
 from finedeme.execution.runtime import Runtime, Shared
 from finedeme.painting.linked.copying import SEGMENT_BYTES, Painter, Sweep, batches
+from finedeme.painting.linked.fitting import Fit
 from finedeme.painting.linked.genome import Genome, SharedPanel, Stretch
 from finedeme.painting.linked.sums import Sums, Task
 from finedeme.painting.linked.vectors import BATCH
@@ -29,6 +30,7 @@ class ExactPainter(NamedTuple):
         stretch: Stretch,
         alleles: Ints,
         cuts: tuple[int, ...],
+        fit: Fit,
         runtime: Runtime,
     ) -> "ExactPainter":
         panel = genome.panel(alleles, stretch.owners, stretch.morgans, cuts)

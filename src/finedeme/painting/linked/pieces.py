@@ -108,7 +108,9 @@ def paint_pieces(
             fill_gaps(panel, alleles, stretch.owners, stretch.morgans, method.fit, runtime, here)
 
         def painter(donors: Design) -> AnyPainter:
-            return _kind(method).of(replace(genome, design=donors), stretch, alleles, cuts, runtime)
+            return _kind(method).of(
+                replace(genome, design=donors), stretch, alleles, cuts, method.fit, runtime
+            )
 
         return painter(design), painter(method.unrelated) if method.unrelated else None
 

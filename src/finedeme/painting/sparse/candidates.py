@@ -2,25 +2,37 @@
 
 Going from right to left, each of the recipient's nearest neighbours in the PBWT takes a free one of
 the copying model's SLOTS states, and holds it for the run of windows that their match covers.
+
+The recipients of a batch go through the windows together, so that what one of them needs comes
+from memory while the others work.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from finedeme.data.arrays import Array
+from finedeme.data.arrays import Array, Ints
 from finedeme.painting.linked.kernels import entry, inner
-from finedeme.painting.linked.vectors import BATCH, numbers, prefetch
-from finedeme.painting.sparse.pbwt import NO_MATCH, WINDOW, Index, trailing_zeros
+from finedeme.painting.linked.vectors import BATCH, batch_rows, numbers, prefetch
+from finedeme.painting.sparse.pbwt import NO_MATCH, WINDOW, Index
+from finedeme.painting.sparse.slots import SLOTS, count_from, largest, least_of
 
-SLOTS = 48
-NEAREST = 4
+NEAREST = 3
 """Neighbours that are wanted in every window."""
+DEEPEST = 96
+"""Neighbours that are looked at where the copying must jump."""
+_BEFORE, _BEYOND = 3, 10
+"""Sixteenths of the free slots that are filled at the windows' ends on either side of a jump."""
 ROWS = SLOTS + 1
 """For each window. The last is the background's."""
 # Columns of `Candidates.runs`.
 DONOR, SLOT, FIRST, LAST = range(4)
-_AHEAD = 2
+# A lane's row of `Candidates.lanes`. For each slot: its key, which is the first window that it is
+# held in x 256 + the slot; its donor; and its run. Then the neighbours that want a slot.
+_KEYS, _HOLDERS, _RUNS, _WANTED = (SLOTS * part for part in range(4))
+_LISTED, _FREE, _FRONTIER, _FURTHER = range(5 * SLOTS, 5 * SLOTS + 4)
+_LANE = 5 * SLOTS + BATCH
+_AHEAD = 8
 
 
 class Candidates(NamedTuple):
@@ -35,70 +47,110 @@ class Candidates(NamedTuple):
     """BATCH x runs x 4."""
     counts: Array
     """Each lane's number of runs."""
-    slots: Array
-    """Scratch: for each slot, the first window that it is held in x 256 + the slot; its run; and
-    the neighbours that have no slot."""
-    held: Array
-    """Scratch: the first window that each haplotype is held in, and its slot there."""
+    lanes: Array
+    """Scratch."""
+
+    @classmethod
+    def empty(cls, windows: int) -> "Candidates":
+        rows = windows * ROWS
+        return cls(
+            mismatches=batch_rows(rows, np.uint32),
+            changes=np.empty(rows, f"<u{BATCH // 8}"),
+            runs=np.empty((BATCH, rows, 4), np.int32),
+            counts=np.zeros(BATCH, np.int64),
+            lanes=batch_rows(_LANE, np.int32),
+        )
 
 
-class Donors(NamedTuple):
-    owners: Array
-    """Each haplotype's sample."""
+class Barred(NamedTuple):
+    """The donors that each lane may not copy."""
+
     columns: Array
     """Each haplotype's column."""
-    barred: Array
-    """BATCH x columns: the sample that a lane may not copy. If one column wide, it is for all."""
+    spans: Array
+    """Lanes x columns x 2: a first haplotype and their number. If one column wide, it is for all."""
+
+    @classmethod
+    def of(cls, samples: Ints, owners: Ints, columns: Ints) -> "Barred":
+        """`samples` is lanes x columns, with -1 for nobody. `owners` are the haplotypes'."""
+        starts, stops = (np.searchsorted(owners, samples, side) for side in ("left", "right"))
+        return cls(columns, np.stack([starts, stops - starts], axis=2))
 
 
 @inner
-def _is_barred(donors: Donors, lane: int, donor: Any) -> bool:
-    width = donors.barred.shape[1]
-    column = numbers(donors.columns, 0)[donor] if width > 1 else 0
-    return numbers(donors.barred, lane * width)[column] == numbers(donors.owners, 0)[donor]
+def _is_barred(barred: Barred, lane: int, donor: Any) -> bool:
+    width = barred.spans.shape[1]
+    column = numbers(barred.columns, 0)[donor] if width > 1 else 0
+    span = numbers(barred.spans, 2 * (lane * width + column))
+    return bool(np.uint64(donor - span[0]) < np.uint64(span[1]))
 
 
 @inner
-def _latest_start(places: Any, best: int, window: int) -> int:
+def _latest_start(index: Index, recipient: int, best: int, window: int) -> int:
     """A match that begins after this, and not at `best`, costs the copying one more jump.
 
     It is the end of the first window that no match from before `best` reaches.
     """
+    places, step = numbers(index.places, 3 * recipient), 3 * index.places.shape[1]
     reached = best // WINDOW
-    while reached < window and min(places[3 * reached + 1], places[3 * reached + 2]) < best:
+    while reached < window and min(places[step * reached + 1], places[step * reached + 2]) < best:
         reached += 1
     return WINDOW * (reached + 1)
 
 
 @inner
-def _wanted(
-    index: Index, donors: Donors, found: Candidates, lane: int, recipient: int, window: int,
-    most: int, best: int,
-) -> tuple[int, int]:  # fmt: skip
-    """List the useful neighbours that hold no slot, the nearest first. Returns their number, and
-    where the nearest neighbour's match begins."""
-    order, held = numbers(index.order, 2 * window * index.order.shape[1]), numbers(found.held, 0)
-    places = numbers(index.places, 3 * recipient * len(index.order))
-    wanted, above = numbers(found.slots, 2 * SLOTS), np.int64(places[3 * window])
-    below, start_above, start_below = above + 1, places[3 * window + 1], places[3 * window + 2]
-    itself = order[2 * below] == recipient
-    below += itself
-    count, nearest, latest = 0, NO_MATCH, NO_MATCH
-    for rank in range(min(most, index.order.shape[1] - 2 - itself)):
+def _list(
+    index: Index, barred: Barred, found: Candidates, lane: int, recipient: int, window: int
+) -> None:
+    """Note the useful neighbours, the nearest first.
+
+    The copying that has the fewest jumps from the right must jump by the frontier, to a donor that
+    matches there. So many neighbours are wanted on either side of it, and few elsewhere.
+    """
+    windows, end = len(index.order), WINDOW * (window + 1)
+    state = numbers(found.lanes, lane * _LANE)
+    free = count_from(state, window + 1 << 8)
+    frontier, further = state[_FRONTIER], np.int64(state[_FURTHER])
+    passed, near = end <= frontier, end - WINDOW < frontier
+    up_to_frontier = (1 << frontier - end) - 1 if passed else 0
+    following = numbers(index.words, recipient * windows)[min(window + 1, windows - 1)]
+
+    order = numbers(index.order, 3 * window * index.order.shape[1])
+    place = numbers(index.places, 3 * (window * index.places.shape[1] + recipient))
+    above, below = 3 * place[0], 3 * place[0] + 3
+    start_above, start_below = np.int64(place[1]), np.int64(place[2])
+    below += 3 * (order[below] == recipient)
+    most = max(free * (_BEYOND if passed else _BEFORE) >> 4, NEAREST) if near else NEAREST
+    listed, nearest, latest = 0, NO_MATCH, NO_MATCH - 1
+    for rank in range(DEEPEST):
         up = np.int64(2 * start_above + (rank & 1) <= 2 * start_below)  # ties take turns
-        donor, start = order[2 * (below + up * (above - below))], min(start_above, start_below)
-        if start > latest and rank >= NEAREST:
+        at, start = below + up * (above - below), min(start_above, start_below)
+        if start == NO_MATCH or (start > latest and listed >= NEAREST):
             break
-        if nearest == NO_MATCH and not _is_barred(donors, lane, donor):
-            nearest = start
-            if most > NEAREST:
-                latest = _latest_start(places, start if best == NO_MATCH else best, window)
-        start_above = max(start_above, up * order[2 * above + 1])
-        above, below = above - up, below + 1 - up
-        start_below = max(start_below, (1 - up) * order[2 * below + 1])
-        wanted[2 * count], wanted[2 * count + 1] = np.int64(donor) << 8 | rank, start
-        count += held[donor] >> 8 > window
-    return count, nearest
+        start_above = max(start_above, up * order[above + 1])
+        above, below = above - 3 * up, below + 3 - 3 * up
+        start_below = max(start_below, (1 - up) * order[below + 1])
+        if _is_barred(barred, lane, order[at]):
+            continue
+        nearest = min(nearest, start)
+        reaches = (order[at + 2] ^ following) & up_to_frontier == 0
+        if near and latest == NO_MATCH - 1 and reaches:
+            further = min(further, start) if start < frontier else further
+            latest = _latest_start(index, recipient, min(further, start), window)
+        state[_WANTED + listed] = order[at]
+        listed += reaches | (listed < NEAREST)
+        if listed >= most:
+            break
+    for number in range(listed):
+        words = state[_WANTED + number] * windows + window
+        prefetch(numbers(index.words, words - 4))
+        prefetch(numbers(index.words, words + 3))
+    if passed:
+        frontier, further = further if further < end else min(nearest, end - 1), NO_MATCH
+    elif nearest < frontier:
+        further = min(further, nearest)
+    state[_LISTED], state[_FREE] = listed, free
+    state[_FRONTIER], state[_FURTHER] = frontier, further
 
 
 @inner
@@ -118,98 +170,63 @@ def _follow(own: Any, other: Any, target: Any, window: int, stop: int, step: int
 
 
 @inner
-def _longest_free(slots: Any) -> Any:
-    most = np.int32(0)
-    for slot in range(SLOTS):
-        most = max(most, slots[slot])
-    return most & 255
-
-
-@inner
-def _admit(index: Index, found: Candidates, lane: int, own: Any, donor: Any, window: int) -> None:
-    """Give the donor a slot along its match, or let it keep the one that it has just left."""
-    slots, holders = numbers(found.slots, 0), numbers(found.slots, SLOTS)
-    held, runs = numbers(found.held, donor), numbers(found.runs, 4 * lane * found.runs.shape[1])
-    other, since, slot = numbers(index.words, donor * len(index.order)), held[0] >> 8, held[0] & 255
-    resumed = since == window + 1 and slots[slot] == held[0]
-    if not resumed:
-        slot, count = _longest_free(slots), numbers(found.counts, lane)
-        holders[slot], count[0] = count[0], count[0] + 1
-    run, target = 4 * holders[slot], numbers(found.mismatches, slot * BATCH + lane)
-    if not resumed:
-        runs[run + DONOR], runs[run + SLOT] = donor, slot
-        runs[run + LAST] = _follow(own, other, target, window + 1, min(since, slots[slot] >> 8), 1)
-    first = runs[run + FIRST] = _follow(own, other, target, window, -1, -1)
-    slots[slot] = held[0] = first << 8 | slot
-
-
-@inner
-def _choose(index: Index, donors: Donors, found: Candidates, lane: int, recipient: int) -> None:
-    """The copying that has the fewest jumps from the right must jump by `frontier`, to a donor
-    that matches there. So many neighbours are wanted there, and few elsewhere."""
-    windows, words = len(index.order), numbers(index.words, 0)
-    own, places = (
-        numbers(index.words, recipient * windows),
-        numbers(index.places, 3 * recipient * windows),
-    )
-    slots, wanted = numbers(found.slots, 0), numbers(found.slots, 2 * SLOTS)
-    for slot in range(SLOTS):
-        slots[slot] = windows << 8 | slot
-    frontier, further = WINDOW * windows, NO_MATCH
-    for window in range(windows - 1, -1, -1):
-        if window >= _AHEAD:
-            ahead = 2 * ((window - _AHEAD) * index.order.shape[1] + places[3 * (window - _AHEAD)])
-            for offset in range(-32, 33, 16):
-                prefetch(numbers(index.order, ahead + offset))
-        end, free = WINDOW * (window + 1), 0
-        for slot in range(SLOTS):
-            free += slots[slot] >> 8 > window
-        most, passed = max(free, NEAREST) if end - WINDOW < frontier else NEAREST, end <= frontier
-        listed, nearest = _wanted(
-            index, donors, found, lane, recipient, window, most, further if passed else NO_MATCH
-        )
-        for number in range(listed):
-            prefetch(numbers(index.words, (wanted[2 * number] >> 8) * windows + window))
-        for number in range(listed):
-            donor, rank = np.int64(wanted[2 * number] >> 8), wanted[2 * number] & 255
-            if free <= rank:  # so that slots are left for the nearest in later windows
-                break
-            if _is_barred(donors, lane, donor):
-                continue
-            if passed and window + 1 < windows:
-                differences = np.uint32(own[window + 1] ^ words[donor * windows + window + 1])
-                if end + trailing_zeros(differences) >= frontier:
-                    further = min(further, wanted[2 * number + 1])
-                elif rank >= NEAREST:
-                    continue
-            _admit(index, found, lane, own, donor, window)
-            free -= 1
-        if passed:
-            frontier, further = further if further < end else min(nearest, end - 1), NO_MATCH
-        elif nearest < frontier:
-            further = min(further, nearest)
+def _admit(index: Index, found: Candidates, lane: int, recipient: int, window: int) -> None:
+    """Give each listed donor a slot along its match, or let it keep the one it has just left."""
+    state, windows = numbers(found.lanes, lane * _LANE), len(index.order)
+    own, count = numbers(index.words, recipient * windows), numbers(found.counts, lane)
+    runs, free = numbers(found.runs, 4 * lane * found.runs.shape[1]), state[_FREE]
+    for number in range(state[_LISTED]):
+        donor = state[_WANTED + number]
+        key = least_of(state, donor)
+        if key >> 8 <= window or free <= 0:
+            continue
+        other, resumed = numbers(index.words, donor * windows), key >> 8 == window + 1
+        stop, key = key >> 8, key if resumed else largest(state)
+        slot = key & 255
+        target = numbers(found.mismatches, slot * BATCH + lane)
+        if not resumed:
+            run = 4 * count[0]
+            state[_HOLDERS + slot], state[_RUNS + slot], count[0] = donor, count[0], count[0] + 1
+            runs[run + DONOR], runs[run + SLOT] = donor, slot
+            last = runs[run + LAST] = _follow(
+                own, other, target, window + 1, min(stop, key >> 8), 1
+            )
+            numbers(found.changes, last * ROWS + slot)[0] |= 1 << lane
+        first = runs[4 * state[_RUNS + slot] + FIRST] = _follow(own, other, target, window, -1, -1)
+        state[slot], free = first << 8 | slot, free - 1
 
 
 @entry
-def choose(index: Index, donors: Donors, recipients: Array, found: Candidates) -> None:
-    """Fill in `found` for these haplotypes. `held` must be, and is left, at NO_MATCH."""
+def choose(index: Index, barred: Barred, recipients: Array, found: Candidates) -> None:
+    """Fill in `found` for these haplotypes."""
     planes, haplotypes, windows = index.words.shape
     mismatches, words = numbers(found.mismatches, 0), numbers(index.words, 0)
     for row in range(windows * ROWS):
         found.changes[row] = 0
     for cell in range(windows * ROWS * BATCH):
         mismatches[cell] = 0xFFFFFFFF
-    for lane, recipient in enumerate(recipients):
-        found.counts[lane] = 0
-        _choose(index, donors, found, lane, recipient)
-        for window in range(windows):
+    for lane in range(len(recipients)):
+        state = numbers(found.lanes, lane * _LANE)
+        for slot in range(SLOTS):
+            state[slot], state[_HOLDERS + slot] = windows << 8 | slot, -1
+        state[_FRONTIER], state[_FURTHER], found.counts[lane] = WINDOW * windows, NO_MATCH, 0
+    for window in range(windows - 1, -1, -1):
+        for lane, recipient in enumerate(recipients):
+            _list(index, barred, found, lane, recipient, window)
+        for lane, recipient in enumerate(recipients):
+            places = numbers(index.places, 3 * recipient)
+            prefetch(numbers(index.places, 3 * ((window - _AHEAD) * haplotypes + recipient)))
+            place = places[3 * max(window - 1, 0) * haplotypes]
+            for offset in range(-24, 41, 16):
+                ahead = 3 * ((window - 1) * index.order.shape[1] + place) + offset
+                prefetch(numbers(index.order, ahead))
+            _admit(index, found, lane, recipient, window)
             mismatches[(window * ROWS + SLOTS) * BATCH + lane] = words[recipient * windows + window]
-        for number in range(found.counts[lane]):
-            run = numbers(found.runs, 4 * (lane * found.runs.shape[1] + number))
-            numbers(found.held, run[DONOR])[0] = NO_MATCH
-            numbers(found.changes, run[LAST] * ROWS + run[SLOT])[0] |= 1 << lane
-            for plane in range(1, planes):
-                own = numbers(index.words, (plane * haplotypes + recipient) * windows)
+    for plane in range(1, planes):
+        for lane, recipient in enumerate(recipients):
+            own = numbers(index.words, (plane * haplotypes + recipient) * windows)
+            for number in range(found.counts[lane]):
+                run = numbers(found.runs, 4 * (lane * found.runs.shape[1] + number))
                 other = numbers(index.words, (plane * haplotypes + run[DONOR]) * windows)
                 for window in range(run[FIRST], run[LAST] + 1):
                     cell = (window * ROWS + run[SLOT]) * BATCH + lane

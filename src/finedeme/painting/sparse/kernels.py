@@ -19,8 +19,9 @@ from finedeme.painting.linked.vectors import (
     restore_mode,
     vectors,
 )
-from finedeme.painting.sparse.candidates import ROWS, SLOTS, Candidates
+from finedeme.painting.sparse.candidates import ROWS, Candidates
 from finedeme.painting.sparse.pbwt import Index
+from finedeme.painting.sparse.slots import SLOTS
 
 B, G, CHUNKS, LENGTH = range(4)
 
@@ -72,11 +73,12 @@ def forward(index: Index, model: Model, found: Candidates, passes: Passes) -> No
 
 @entry
 def backward(index: Index, model: Model, firsts: Array, found: Candidates, passes: Passes) -> None:
-    """`firsts` marks the windows that begin a block. Each b is held without its last jump."""
+    """`firsts` marks the windows that begin a block. Each b and g includes its site's emission."""
     mode = flush_denormals()
     states, scales = vectors(passes.states, 0), vectors(passes.scales, 0)
     priors, mu = vectors(passes.priors, 0), filled(states, model.mu)
     jumped, zero = filled(states, 1), filled(states, 0)
+    stay = zero
     for row in range(4 * ROWS):
         states[row] = zero
     for window in range(len(index.starts) - 2, -1, -1):
@@ -87,19 +89,22 @@ def backward(index: Index, model: Model, firsts: Array, found: Candidates, passe
             ended = -1 if firsts[window + 1] else changed
             states[row + CHUNKS] = if_set(states, ended, 0, states[row + CHUNKS])
             states[row + LENGTH] = if_set(states, ended, 0, states[row + LENGTH])
-        start = index.starts[window]
+        start, owed = index.starts[window], zero
         for site in range(index.starts[window + 1] - 1, start - 1, -1):
             inverse, width = scales[site], filled(states, model.edges[site + 1] - model.edges[site])
-            stay, jump = filled(states, model.stay[site]), priors[0] * model.jump[site]
-            usual = model.mu + (1 - 2 * model.mu) * index.frequencies[site]
-            gain = if_bit(states, words, SLOTS, site - start, usual, 1 - usual) * inverse
-            pooled = _step(states, SLOTS, gain, stay, priors[1] * model.jump[site], jumped, width)
-            wrong, right = mu * inverse, (1 - mu) * inverse
-            even, odd = pooled, zero
-            for slot in range(SLOTS):
-                gain = if_bit(states, words, slot, site - start, wrong, right)
-                even, odd = odd, even + _step(states, slot, gain, stay, jump, jumped, width)
-            jumped = even + odd
+            usual, bit = model.mu + (1 - 2 * model.mu) * index.frequencies[site], site - start
+            gain = if_bit(states, words, SLOTS, bit, usual, 1 - usual) * inverse
+            pooled, g = _step(states, SLOTS, gain * stay, gain * jumped, width)
+            states[4 * SLOTS + CHUNKS] += priors[1] * model.jump[site] * pooled
+            states[4 * SLOTS + LENGTH] += priors[1] * model.jump[site] * g
+            wrong, right, jump = mu * inverse, (1 - mu) * inverse, priors[0] * model.jump[site]
+            gains = wrong * stay, right * stay, wrong * jumped, right * jumped
+            if bit & 1:
+                total, owed = _across(states, words, bit, gains, width, zero, zero, False), jump
+            else:
+                total, owed = _across(states, words, bit, gains, width, owed, jump, True), zero
+            jumped = jump * total + priors[1] * model.jump[site] * pooled
+            stay = filled(states, model.stay[site])
         counts, lengths = (
             vectors(passes.counts, window * ROWS),
             vectors(passes.lengths, window * ROWS),
@@ -107,19 +112,39 @@ def backward(index: Index, model: Model, firsts: Array, found: Candidates, passe
         for slot in range(ROWS):
             row = 4 * slot
             lengths[slot] = states[row + LENGTH] = (
-                states[row + LENGTH] + lengths[slot] * states[row + G]
+                states[row + LENGTH] + lengths[slot] * stay * states[row + G]
             )
             counts[slot] = states[row + CHUNKS]
     restore_mode(mode)
 
 
 @inner
-def _step(states: Any, slot: int, gain: Any, stay: Any, jump: Any, jumped: Any, width: Any) -> Any:
-    """Take one state back across a site. Returns the chance of a jump into it there."""
+def _step(states: Any, slot: int, kept: Any, added: Any, width: Any) -> tuple[Any, Any]:
+    """Take one state back across a site. Returns its b and g."""
     row = 4 * slot
-    b = states[row + B] + jumped
-    b, g = gain * b, gain * (states[row + G] + width * b)
-    states[row + B], states[row + G] = stay * b, stay * g
-    states[row + CHUNKS] += jump * b
-    states[row + LENGTH] += jump * g
-    return jump * b
+    b = states[row + B] = kept * states[row + B] + added
+    g = states[row + G] = kept * states[row + G] + width * b
+    return b, g
+
+
+@inner
+def _across(
+    states: Any, words: Any, bit: int, gains: Any, width: Any, owed: Any, jump: Any, adding: bool
+) -> Any:
+    """Take the slots back across a site, and return the sum of their b.
+
+    Stores limit the speed, so chunks and lengths are added at every other site, for it and for
+    the one before, whose chance of a jump is `owed`.
+    """
+    even = odd = filled(states, 0)
+    for slot in range(SLOTS):
+        row = 4 * slot
+        kept = if_bit(states, words, slot, bit, gains[0], gains[1])
+        added = if_bit(states, words, slot, bit, gains[2], gains[3])
+        last_b, last_g = states[row + B], states[row + G]
+        b, g = _step(states, slot, kept, added, width)
+        if adding:
+            states[row + CHUNKS] = states[row + CHUNKS] + owed * last_b + jump * b
+            states[row + LENGTH] = states[row + LENGTH] + owed * last_g + jump * g
+        even, odd = odd, even + b
+    return even + odd

@@ -14,9 +14,10 @@ from finedeme.painting.linked.genome import Genome, Stretch
 from finedeme.painting.linked.sums import Sums, Task
 from finedeme.painting.linked.vectors import BATCH, batch_rows
 from finedeme.painting.sparse import kernels
-from finedeme.painting.sparse.candidates import ROWS, SLOTS, Candidates, Donors, choose
-from finedeme.painting.sparse.pbwt import NO_MATCH, WINDOW, Index, index_of
+from finedeme.painting.sparse.candidates import ROWS, Barred, Candidates, choose
+from finedeme.painting.sparse.pbwt import WINDOW, Index, index_of, window_for
 from finedeme.painting.sparse.rows import COUNTS, LENGTHS, Rows, Scratch, add_rows
+from finedeme.painting.sparse.slots import SLOTS
 
 LEAST_JUMP = 1e-9
 """Keeps single precision in range where the map is flat."""
@@ -39,11 +40,14 @@ class SparsePainter(NamedTuple):
         stretch: Stretch,
         alleles: Ints,
         cuts: tuple[int, ...],
+        fit: Fit,
         runtime: Runtime,
     ) -> "SparsePainter":
         design, owners, morgans = genome.design, stretch.owners, stretch.morgans
         donors = genome.donors(owners)
-        index = tuple(runtime.share("pbwt", part) for part in index_of(alleles, donors, cuts))
+        window = window_for(fit.chunk_rate * len(stretch.varying) / stretch.sites)
+        parts = index_of(alleles, donors, cuts, window)
+        index = tuple(runtime.share("pbwt", part) for part in parts)
         rest = morgans, owners.astype(np.int32), design.columns[owners].astype(np.int32), donors
         shared = tuple(runtime.share("panel", part) for part in rest)
         return cls(index, shared, design.width, design.balanced, cuts)
@@ -78,7 +82,7 @@ class SparsePainter(NamedTuple):
             assert kept.columns is not None
             sizes = np.array(kept.sizes, np.float32)[:, None, None]
             kept.values[:] = pack(rows.values[kind] / sizes, kept.values.dtype)
-            kept.columns[:] = rows.columns[kind]
+            kept.columns[:] = rows.columns
         # Blocks that are sparse leave out the background, which is alike for all the donors.
         background, others = rows.background, layout.width - 1
         if layout.matrices:
@@ -106,14 +110,7 @@ class Copier:
         model = model_of(morgans, self.columns, np.float32, fit.ne, fit.mu)
         self.model = model._replace(jump=np.maximum(model.jump, np.float32(LEAST_JUMP)))
         rows = len(self.index.order) * ROWS
-        self.found = Candidates(
-            mismatches=batch_rows(rows, np.uint32),
-            changes=np.empty(rows, f"<u{BATCH // 8}"),
-            runs=np.empty((BATCH, rows, 4), np.int32),
-            counts=np.zeros(BATCH, np.int64),
-            slots=np.zeros(4 * SLOTS, np.int32),
-            held=np.full(len(self.owners), NO_MATCH, np.int32),
-        )
+        self.found = Candidates.empty(len(self.index.order))
         sizes = 2, len(morgans) + 1, 4 * ROWS, rows, rows
         self.passes = kernels.Passes(*(batch_rows(size, np.float32) for size in sizes))
         self.edges = np.searchsorted(self.index.starts, [0, *painter.cuts, len(morgans) + 1])
@@ -147,8 +144,7 @@ class Copier:
             1 / allowed,
             np.maximum(allowed - SLOTS, 1) / allowed,
         )
-        donors = Donors(self.owners, self.columns, np.ascontiguousarray(barred, np.int32))
-        choose(self.index, donors, haplotypes, self.found)
+        choose(self.index, Barred.of(barred, self.owners, self.columns), haplotypes, self.found)
 
     def copy(self) -> None:
         kernels.forward(self.index, self.model, self.found, self.passes)
@@ -161,7 +157,7 @@ class Copier:
             np.searchsorted(self.owners, recipients, side) for side in ("left", "right")
         )
         ploidy = stops - starts
-        scratch, step = Scratch.zeros(self.painter.width), BATCH // ploidy.max()
+        scratch, step = Scratch.of(self.edges, self.painter.width), BATCH // ploidy.max()
         for row in range(0, len(recipients), step):
             batch = slice(row, row + step)
             self.choose(np.concatenate([*map(np.arange, starts[batch], stops[batch])]))

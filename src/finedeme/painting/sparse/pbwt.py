@@ -19,7 +19,8 @@ leading_zeros: Any = bits.leading_zeros
 trailing_zeros: Any = bits.trailing_zeros
 
 WINDOW = 32
-"""Sites in a word."""
+"""Sites in a word, and so in a window at the most."""
+SHORTEST_WINDOW = 12
 NO_MATCH = 2**31 - 1
 """The divergence at either end of the order."""
 _DIGIT = 11
@@ -34,10 +35,10 @@ class Index(NamedTuple):
     words: Ints
     """Bits of the alleles x haplotypes x windows. The lowest bit of the alleles is sorted."""
     order: Ints
-    """Windows x (donors + 2) x 2: a donor haplotype, and its divergence from the one before.
-    The first and the last stand for the ends."""
+    """Windows x (donors + 2) x 3: a donor haplotype, its divergence from the one before, and its
+    word in the next window. The first and the last stand for the ends."""
     places: Ints
-    """Haplotypes x windows x 3: the last place in `order` that comes before it, and its divergence
+    """Windows x haplotypes x 3: the last place in `order` that comes before it, and its divergence
     from the donor there and from the next one but itself."""
     frequencies: Floats
     """At each site, the share of donors whose allele's lowest bit is set."""
@@ -53,11 +54,16 @@ class _Scratch(NamedTuple):
     """For this window and the last."""
 
 
-def index_of(alleles: Ints, donors: Ints, cuts: Sequence[int] = ()) -> Index:
+def window_for(chunk_rate: float) -> int:
+    """A third of a chunk. Only matches that reach the end of a window can be found."""
+    return int(np.clip(1 / max(3 * chunk_rate, 1e-9), SHORTEST_WINDOW, WINDOW))
+
+
+def index_of(alleles: Ints, donors: Ints, cuts: Sequence[int] = (), window: int = WINDOW) -> Index:
     """Of sites x haplotypes, with a window starting at each of `cuts`. Missing alleles are 0."""
     sites, haplotypes = alleles.shape
     spans = pairwise([0, *cuts, sites])
-    starts = np.concatenate([*(np.arange(*span, WINDOW) for span in spans), [sites]])
+    starts = np.concatenate([*(np.arange(*span, window) for span in spans), [sites]])
     windows, planes = len(starts) - 1, max(int(alleles.max()), 1).bit_length()
     by_window = np.zeros((planes, windows, haplotypes), np.uint32)
     is_donor, carriers = np.zeros(haplotypes, np.int8), np.zeros(sites)
@@ -66,10 +72,11 @@ def index_of(alleles: Ints, donors: Ints, cuts: Sequence[int] = ()) -> Index:
     index = Index(
         starts,
         by_window.transpose(0, 2, 1).copy(),
-        np.full((windows, len(donors) + 2, 2), NO_MATCH, np.int32),
-        np.empty((haplotypes, windows, 3), np.int32),
+        np.empty((windows, len(donors) + 2, 3), np.int32),
+        np.empty((windows, haplotypes, 3), np.int32),
         carriers / len(donors),
     )
+    index.order[:, [0, -1]] = NO_MATCH
     # Ties keep their first order, which must not be the file's: its neighbours would look alike.
     keys = np.random.default_rng(sites).permutation(haplotypes)
     counts = np.empty((3, 1 << _DIGIT), np.uint32)
@@ -146,20 +153,19 @@ def _sort(index: Index, by_window: Array, is_donor: Array, scratch: _Scratch) ->
                 differences = np.uint32(words[one * windows + back] ^ words[two * windows + back])
             new[place] = WINDOW * (back + 1) - leading_zeros(differences)
 
-        order = numbers(index.order, 2 * window * index.order.shape[1])
-        places, filled, divergence = numbers(index.places, 3 * window), 0, 0
+        order = numbers(index.order, 3 * window * index.order.shape[1])
+        places, filled, divergence = numbers(index.places, 3 * window * size), 0, 0
+        following = numbers(by_window, min(window + 1, windows - 1) * size)
         for place in range(size):
             haplotype, divergence = keys[place] & 0xFFFFFFFF, max(divergence, new[place])
             ranks[haplotype] = place
-            places[3 * windows * haplotype], places[3 * windows * haplotype + 1] = (
-                filled,
-                divergence,
-            )
+            places[3 * haplotype], places[3 * haplotype + 1] = filled, divergence
             if donates[haplotype]:
                 filled += 1
-                order[2 * filled], order[2 * filled + 1], divergence = haplotype, divergence, 0
+                order[3 * filled], order[3 * filled + 1], divergence = haplotype, divergence, 0
+                order[3 * filled + 2] = following[haplotype]
         divergence = NO_MATCH
         for place in range(size - 1, -1, -1):
             haplotype = keys[place] & 0xFFFFFFFF
-            places[3 * windows * haplotype + 2] = divergence
+            places[3 * haplotype + 2] = divergence
             divergence = max(0 if donates[haplotype] else divergence, new[place])

@@ -4,14 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from finedeme.data.arrays import Array
+from finedeme.data.arrays import Array, Ints
 from finedeme.painting.linked.blocks import thin
 from finedeme.painting.linked.kernels import entry, inner
 from finedeme.painting.linked.vectors import BATCH, numbers
-from finedeme.painting.sparse.candidates import DONOR, FIRST, LAST, ROWS, SLOT, SLOTS, Candidates
+from finedeme.painting.sparse.candidates import DONOR, FIRST, LAST, ROWS, SLOT, Candidates
 from finedeme.painting.sparse.kernels import Passes
+from finedeme.painting.sparse.slots import SLOTS
 
-COUNTS, LENGTHS = 0, 1
+COUNTS, LENGTHS, _WEIGHTS = range(3)
+_ROOM = SLOTS * BATCH
+"""The most runs that a sample can have in one window."""
 
 
 class Rows(NamedTuple):
@@ -20,6 +23,7 @@ class Rows(NamedTuple):
     values: Array
     """And x columns; or, if `thinned`, x a sample of them."""
     columns: Array
+    """Blocks x recipients x that sample."""
     sums: Array
     background: Array
     """What is copied from the others."""
@@ -32,46 +36,91 @@ class Rows(NamedTuple):
     def zeros(cls, blocks: int, recipients: int, kept: int, thinned: int = 0) -> "Rows":
         shape = 2, blocks, recipients
         values = np.zeros((*shape, kept), np.float32)
-        columns = np.zeros((*shape, kept if thinned else 0), np.uint32)
+        columns = np.zeros((*shape[1:], kept if thinned else 0), np.uint32)
         return cls(values, columns, np.zeros(shape), np.zeros(shape), np.zeros(shape[1:]), thinned)
 
 
 class Scratch(NamedTuple):
-    """The columns that one sample copies in one block."""
+    """For one sample."""
 
+    block_of: Array
+    """Each window's block."""
+    pieces: Array
+    """The column and the cell of `Passes` for each run in each block, with room between blocks."""
+    ends: Array
+    """Where each block's pieces end."""
     places: Array
-    """Each column's place in the others, from 1; 0 if it has none."""
+    """In one block, each column's place in the next two, from 1; 0 if it has none."""
     columns: Array
     values: Array
+    """Counts, lengths and the weights to sample by."""
+    numbers: Array
+    """0, 1, 2 and so on."""
 
     @classmethod
-    def zeros(cls, width: int) -> "Scratch":
-        places, columns = np.zeros((2, width + 1), np.uint32)
-        return cls(places, columns, np.zeros((2, width + 1), np.float32))
+    def of(cls, edges: Ints, width: int) -> "Scratch":
+        blocks = np.arange(len(edges) - 1)
+        return cls(
+            blocks.repeat(np.diff(edges)),
+            np.empty((edges[-1] * _ROOM, 2), np.uint32),
+            blocks,
+            *np.zeros((2, width + 1), np.uint32),
+            np.zeros((3, width + 1), np.float32),
+            np.arange(width, dtype=np.uint32),
+        )
 
 
 @inner
-def _gather(
-    found: Candidates, passes: Passes, columns: Array, lane: int, begin: int, end: int,
-    scratch: Scratch, used: int,
-) -> int:  # fmt: skip
-    """Add one haplotype's runs in windows `begin` to `end`. Returns the places in use."""
-    counts, lengths = numbers(passes.counts, lane), numbers(passes.lengths, lane)
-    places, touched = numbers(scratch.places, 0), numbers(scratch.columns, 0)
-    chunks, copied = numbers(scratch.values, 0), numbers(scratch.values, len(scratch.places))
+def _cut(found: Candidates, edges: Array, columns: Array, lane: int, scratch: Scratch) -> None:
+    """List a haplotype's runs in the blocks that they cover."""
+    ends, pieces, begins = numbers(scratch.ends, 0), numbers(scratch.pieces, 0), numbers(edges, 0)
     for number in range(found.counts[lane]):
         run = numbers(found.runs, 4 * (lane * found.runs.shape[1] + number))
-        if (run[FIRST] >= end) | (run[LAST] < begin):
-            continue
-        column = numbers(columns, 0)[run[DONOR]]
-        if not places[column]:
-            touched[used], chunks[used], copied[used] = column, 0, 0
-            used += 1
-            places[column] = used
-        cell, place = (max(run[FIRST], begin) * ROWS + run[SLOT]) * BATCH, places[column] - 1
-        chunks[place] += counts[cell]
-        copied[place] += lengths[cell]
+        column, window = numbers(columns, 0)[run[DONOR]], np.int64(run[FIRST])
+        block = numbers(scratch.block_of, 0)[window]
+        while window <= run[LAST]:
+            at = 2 * ends[block]
+            pieces[at], pieces[at + 1] = column, (window * ROWS + run[SLOT]) * BATCH + lane
+            ends[block] += 1
+            block += 1
+            window = begins[block]
+
+
+@inner
+def _merge(passes: Passes, scratch: Scratch, begin: int, end: int) -> int:
+    """Add these pieces up by column, and return the number of columns."""
+    counts, lengths = numbers(passes.counts, 0), numbers(passes.lengths, 0)
+    places, touched = numbers(scratch.places, 0), numbers(scratch.columns, 0)
+    chunks, copied = numbers(scratch.values, 0), numbers(scratch.values, len(scratch.places))
+    pieces, used = numbers(scratch.pieces, 0), 0
+    for piece in range(begin, end):
+        column, cell = pieces[2 * piece], pieces[2 * piece + 1]
+        touched[used], chunks[used], copied[used] = column, 0, 0
+        new = np.int64(places[column] == 0)  # arithmetic, as a branch could not be predicted
+        used += new
+        place = places[column] = places[column] + new * used
+        chunks[place - 1] += counts[cell]
+        copied[place - 1] += lengths[cell]
+    for place in range(used):
+        places[touched[place]] = 0
     return used
+
+
+@inner
+def _sample_both(scratch: Scratch, used: int, seed: int, rows: Rows, block: int, row: int) -> None:
+    """Keep the same donors for counts as for lengths, so that the matrices share their indices."""
+    values, kept, places = scratch.values, rows.values[0, block, row], rows.columns[block, row]
+    per_chunk = np.float32(1 / max(rows.sums[COUNTS, block, row], 1e-30))
+    per_length = np.float32(1 / max(rows.sums[LENGTHS, block, row], 1e-30))
+    for at in range(used):
+        values[_WEIGHTS, at] = values[COUNTS, at] * per_chunk + values[LENGTHS, at] * per_length
+    thin(values[_WEIGHTS, :used], scratch.numbers[:used], seed, kept, places)
+    for slot in range(len(kept)):
+        if kept[slot] > 0:
+            at = places[slot]
+            raised, places[slot] = kept[slot] / values[_WEIGHTS, at], scratch.columns[at]
+            for kind in range(2):
+                rows.values[kind, block, row, slot] = raised * values[kind, at]
 
 
 @entry
@@ -84,33 +133,38 @@ def add_rows(
 
     Rows that are thinned are first added whole to `counts` and `lengths`, if those are dense.
     """
-    first_lane = 0
+    first_lane, blocks, touched = 0, len(edges) - 1, numbers(scratch.columns, 0)
+    chunks, copied = numbers(scratch.values, 0), numbers(scratch.values, len(scratch.places))
     for sample in range(len(ploidy)):
         row = first_row + sample
-        for block in range(len(edges) - 1):
-            used, begin = 0, edges[block]
-            for lane in range(first_lane, first_lane + ploidy[sample]):
-                used = _gather(found, passes, columns, lane, begin, edges[block + 1], scratch, used)
-                rows.background[COUNTS, block, row] += passes.counts[begin * ROWS + SLOTS, lane]
-                rows.background[LENGTHS, block, row] += passes.lengths[begin * ROWS + SLOTS, lane]
-            chunks = copied = squares = 0.0
-            for place in range(used):
-                column = scratch.columns[place]
-                count, length = scratch.values[COUNTS, place], scratch.values[LENGTHS, place]
-                scratch.places[column] = 0
-                chunks, copied, squares = chunks + count, copied + length, squares + count * count
-                if rows.thinned == 0:
-                    rows.values[COUNTS, block, row, column] = count
-                    rows.values[LENGTHS, block, row, column] = length
-                elif rows.thinned == 1:
-                    counts[row, column] += count
-                    lengths[row, column] += length
-            rows.sums[COUNTS, block, row], rows.sums[LENGTHS, block, row] = chunks, copied
-            rows.squares[block, row] = squares
-            for kind in range(LENGTHS, LENGTHS - rows.thinned, -1):
-                thin(
-                    scratch.values[kind, :used], scratch.columns[:used],
-                    (first_block + block) << 24 | recipients[row],
-                    rows.values[kind, block, row], rows.columns[kind, block, row],
-                )  # fmt: skip
+        for block in range(blocks):
+            scratch.ends[block] = edges[block] * _ROOM
+        for lane in range(first_lane, first_lane + ploidy[sample]):
+            _cut(found, edges, columns, lane, scratch)
+            for block in range(blocks):
+                cell = edges[block] * ROWS + SLOTS
+                rows.background[COUNTS, block, row] += passes.counts[cell, lane]
+                rows.background[LENGTHS, block, row] += passes.lengths[cell, lane]
         first_lane += ploidy[sample]
+        for block in range(blocks):
+            used = _merge(passes, scratch, edges[block] * _ROOM, scratch.ends[block])
+            count = length = squares = 0.0
+            for at in range(used):
+                count, length = count + chunks[at], length + copied[at]
+                squares += chunks[at] * chunks[at]
+            rows.sums[COUNTS, block, row], rows.sums[LENGTHS, block, row] = count, length
+            rows.squares[block, row] = squares
+            seed = (first_block + block) << 24 | recipients[row]
+            if rows.thinned == 2:
+                _sample_both(scratch, used, seed, rows, block, row)
+                continue
+            to_counts = counts[row] if rows.thinned else rows.values[COUNTS, block, row]
+            to_lengths = lengths[row] if rows.thinned else rows.values[LENGTHS, block, row]
+            for at in range(used):
+                to_counts[touched[at]] += chunks[at]
+                to_lengths[touched[at]] += copied[at]
+            if rows.thinned:
+                thin(
+                    scratch.values[LENGTHS, :used], scratch.columns[:used], seed,
+                    rows.values[LENGTHS, block, row], rows.columns[block, row],
+                )  # fmt: skip
