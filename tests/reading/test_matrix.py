@@ -6,11 +6,19 @@ import pytest
 import strategies
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.io import mmread
 from scipy.sparse import csr_array
 
 from finedeme.data.coancestry import Coancestry
 from finedeme.errors import InputError
-from finedeme.io.text.matrix import check_matrix, read_matrix, round_for_text, write_matrix
+from finedeme.io.text.matrix import (
+    check_matrix,
+    read_matrix,
+    round_for_text,
+    write_matrix,
+    write_matrix_market,
+)
+from finedeme.io.text.short import shorten
 
 COUNTS = [[0, 1.5, 2], [3, 0, 4], [5, 6, 0]]
 CLEAN = "#Cfactor 0.25\nRecipient a b c\na 0 1.5 2\nb 3 0 4\nc 5 6 0\n"
@@ -128,6 +136,34 @@ def test_round_trip(read, names, seed):
     matrix = read_matrix(read.path)
     assert (matrix.names, matrix.c, matrix.donors) == (tuple(names), 0.1, None)
     assert np.array_equal(matrix.counts, counts)
+
+
+@given(st.integers(0, 99), st.sampled_from(["abcdefgh", ["a b", *"cdefghi"]]))
+def test_three_digits_read_back_exactly(read, seed, names):
+    given = 10 ** np.random.default_rng(seed).uniform(-29, 38, (8, 8)) * (1 - np.eye(8))
+    counts = given.copy()
+    shorten(counts)
+    np.testing.assert_allclose(counts, given, rtol=0.0055)
+    assert counts.ravel().tolist() == [float(f"{x:.3g}") for x in counts.ravel()]
+    counts[3, 4] = np.pi  # this row needs all its digits
+    write_matrix(read.path, names, counts, short=True)
+    assert np.array_equal(read_matrix(read.path).counts, counts)
+
+
+def test_every_number_of_three_digits_is_kept():
+    values = np.array([[float(f"{m}e{e}") for m in range(100, 1000)] for e in range(-32, 37)])
+    rounded = values.copy()
+    shorten(rounded)
+    assert np.array_equal(rounded, values)
+
+
+@pytest.mark.parametrize("size", [1, 9, 10, 300])
+def test_scipy_reads_a_sparse_matrix(tmp_path, size):
+    rng = np.random.default_rng(size)
+    values = rng.lognormal(0, 6, (size, size)) * (rng.random((size, size)) < 0.5)
+    values[::4] = 0
+    write_matrix_market(tmp_path / "m.mtx", csr_array(values.astype(np.float32)))
+    np.testing.assert_allclose(mmread(tmp_path / "m.mtx").toarray(), values, rtol=0.0055)
 
 
 def test_rounding_keeps_nine_digits():

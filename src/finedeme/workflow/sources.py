@@ -12,7 +12,7 @@ from finedeme.data.subsets import renamed, subset
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
 from finedeme.io.genotypes.haplotypes import Haplotypes
-from finedeme.io.text.matrix import check_matrix, read_matrix, round_for_text
+from finedeme.io.text.matrix import check_matrix, read_matrix, round_matrix
 from finedeme.io.text.samples import check_names, choose
 from finedeme.options.checking import Checking
 from finedeme.options.declare import ArrayLike, FilePath, flags_of, is_path
@@ -50,12 +50,8 @@ class Source:
         matrix, self.matrix = self.matrix, None
         if matrix is None:
             assert self.make is not None
-            matrix = self.make(runtime)
-            if matrix.sparse:
-                return matrix
             # What is clustered is then exactly what the text files say.
-            lengths = None if matrix.lengths is None else round_for_text(matrix.lengths)
-            matrix = replace(matrix, counts=round_for_text(matrix.counts), lengths=lengths)
+            matrix = round_matrix(self.make(runtime))
         return matrix
 
 

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +15,13 @@ from finedeme.data.coancestry import Coancestry
 from finedeme.errors import InputError
 from finedeme.io.text.grid import read_grid
 from finedeme.io.text.samples import choose
+from finedeme.io.text.short import exact_short_texts, short_texts, shorten
 from finedeme.io.text.table import enclose, quote
 from finedeme.storage.files import FilePath, atomic_write
 
 DIGITS = 9
+_FEW_COLUMNS = 256
+_LINES_AT_ONCE = 1 << 15
 _HOW_TO_DROP = "to drop it, give --ids a file that lists the samples to keep"
 
 
@@ -129,6 +134,25 @@ def round_for_text(values: Floats) -> Floats:
     return rounded
 
 
+def is_rough(matrix: Coancestry) -> bool:
+    """Whether three digits say all that is known of a cell."""
+    return matrix.details.get("painter") == "sparse" and matrix.counts.shape[1] > _FEW_COLUMNS
+
+
+def round_matrix(matrix: Coancestry) -> Coancestry:
+    """A new painting, with just the values that its text files will hold. It is used up."""
+    if matrix.sparse:  # they are never read back
+        return matrix
+    both: list[Any] = [matrix.counts, matrix.lengths]
+    if is_rough(matrix):
+        for values in both:
+            shorten(values)
+        return matrix
+    counts, lengths = both
+    lengths = None if lengths is None else round_for_text(lengths)
+    return replace(matrix, counts=round_for_text(counts), lengths=lengths)
+
+
 def write_matrix(
     path: FilePath,
     names: Sequence[str],
@@ -138,8 +162,12 @@ def write_matrix(
     donors: Sequence[str] | None = None,
     corner: str = "Recipient",
     separator: str | None = None,
+    short: bool = False,
 ) -> None:
-    """Write the values so that they read back exactly. Tabs are used if a name needs them."""
+    """Write the values so that they read back exactly. Tabs are used if a name needs them.
+
+    `short` says that they are likely to have only three digits.
+    """
     columns = names if donors is None else donors
     if separator is None:
         separator = "\t" if re.search(r'[\s,;"]', "".join([*names, *columns])) else " "
@@ -155,6 +183,35 @@ def write_matrix(
             file.write(f"#Cfactor {float(c)!r}\n".encode())
         file.write(mark.join(map(cell, [corner, *columns])) + b"\n")
         for name, row in zip(names, values, strict=True):
+            file.write(cell(name) + mark)
+            if short and (texts := exact_short_texts(row)) is not None:
+                letters = texts.view(np.uint8)
+                if separator != " ":
+                    letters[7::8] = ord(separator)
+                letters[-1] = ord("\n")
+                file.write(letters)
+                continue
             # orjson prints the shortest exact form, eight times faster than Python does.
             text = orjson.dumps(np.ascontiguousarray(row), option=orjson.OPT_SERIALIZE_NUMPY)
-            file.write(cell(name) + mark + text[1:-1].replace(b",", mark) + b"\n")
+            file.write(text[1:-1].replace(b",", mark) + b"\n")
+
+
+def write_matrix_market(path: FilePath, matrix: Any) -> None:
+    """A `csr_array`, to three digits. Its lines are of one width, and so need no formatting."""
+    size = max(matrix.shape)
+    width = len(str(size))
+    numbers = np.array([f"{number + 1:<{width}} " for number in range(size)], bytes)
+    line = np.dtype([("row", numbers.dtype), ("column", numbers.dtype), ("value", np.uint64)])
+    step = max(_LINES_AT_ONCE * matrix.shape[0] // max(matrix.nnz, 1), 1)
+    with atomic_write(path, "wb") as file:
+        file.write(b"%%MatrixMarket matrix coordinate real general\n")
+        file.write(b"%d %d %d\n" % (*matrix.shape, matrix.nnz))
+        for first, stop in pairwise([*range(0, matrix.shape[0], step), matrix.shape[0]]):
+            starts = matrix.indptr[first : stop + 1]
+            cells, lines = slice(starts[0], starts[-1]), np.empty(starts[-1] - starts[0], line)
+            lines["row"] = numbers[first:stop].repeat(np.diff(starts))
+            lines["column"] = numbers.take(matrix.indices[cells])
+            lines["value"] = short_texts(matrix.data[cells])
+            letters = lines.view(np.uint8)
+            letters[line.itemsize - 1 :: line.itemsize] = ord("\n")
+            file.write(letters)

@@ -68,7 +68,7 @@ class Barred(NamedTuple):
     columns: Array
     """Each haplotype's column."""
     spans: Array
-    """Lanes x columns x 2: a first haplotype and their number. If one column wide, it is for all."""
+    """Lanes x columns x 2: a first haplotype and their number. One column stands for all."""
 
     @classmethod
     def of(cls, samples: Ints, owners: Ints, columns: Ints) -> "Barred":
