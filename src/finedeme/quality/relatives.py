@@ -38,9 +38,7 @@ def find_relatives(survey: Survey, degree: int, runtime: Runtime) -> Relatives:
         return Relatives()
     parts = pack(survey, runtime)
     found = find_candidates(parts, runtime)
-    first, second = found.pairs
-    is_stranger = (found.strangers[first] == second[:, None]).any(axis=1)
-    expected, clones = _baselines(survey, found, is_stranger)
+    expected, clones = _baselines(survey, found)
 
     cautious, noise = _kinship(found, expected, survey.ploidy)
     by_chance = chance_limit(parts, found.strangers) * noise
@@ -78,10 +76,10 @@ def _kinship(found: Candidates, expected: Floats, ploidy: Ints) -> tuple[Floats,
     return kinship, np.sqrt((expected * selves).mean(axis=0)) * unit
 
 
-def _baselines(survey: Survey, found: Candidates, is_stranger: Bools) -> tuple[Floats, Bools]:
+def _baselines(survey: Survey, found: Candidates) -> tuple[Floats, Bools]:
     """The differences that each sample of each pair would have from a stranger, and which pairs
     are too close to be anything but clones."""
-    (first, _), counts = found.pairs, Counts(*found.counts)
+    first, counts, is_stranger = found.pairs[0], Counts(*found.counts), found.is_stranger
     n, distance = len(survey.ploidy), counts.distance
     nearest = _nearest(first[is_stranger], distance[is_stranger], n, rank=0)
     is_nearest = is_stranger & (distance == nearest[first])

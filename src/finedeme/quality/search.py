@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from finedeme.data.arrays import Floats, Ints
+from finedeme.data.arrays import Bools, Floats, Ints
 from finedeme.data.quality import KINDS
 from finedeme.execution.runtime import Runtime, Shared
 from finedeme.quality.comparing import Bits, Counts, Tiles
@@ -30,6 +30,7 @@ class Candidates(NamedTuple):
     pairs: Ints
     """2 x pairs: those that may be related, and each sample with its `strangers`."""
     counts: Floats
+    is_stranger: Bools
     strangers: Ints
     """Samples x NEIGHBOURS, padded with -1."""
     unselected: Floats
@@ -58,12 +59,13 @@ def find_candidates(parts: tuple[Bits, Bits], runtime: Runtime) -> Candidates:
     close, near = _screen_all(parts[0], shared, runtime)
     starts = range(0, n, TASK_SAMPLES)
     tasks = [(shared, at, near[at : at + TASK_SAMPLES]) for at in starts]
-    pairs, counts, strangers, unselected = zip(*runtime.map(_measure, tasks), strict=True)
-    pairs, counts = (*pairs, close), (*counts, sum(part.compare(*close) for part in parts))
-    first, second = np.hstack(pairs)
-    once = np.unique(first * n + second, return_index=True)[1]
-    ends = np.array([first[once], second[once]])
-    return Candidates(ends, np.hstack(counts)[:, once], np.vstack(strangers), np.hstack(unselected))
+    pairs, counts, chosen, strangers, medians = zip(*runtime.map(_measure, tasks), strict=True)
+    ends = np.hstack([*pairs, close])
+    totals = np.hstack([*counts, sum(part.compare(*close) for part in parts)])
+    is_stranger = np.hstack([*chosen, np.zeros(close.shape[1], bool)])
+    once = np.unique(ends[0] * n + ends[1], return_index=True)[1]
+    by_pair = (each[..., once] for each in (ends, totals, is_stranger))
+    return Candidates(*by_pair, np.vstack(strangers), np.hstack(medians))
 
 
 def _screen_all(screening: Bits, shared: _SharedParts, runtime: Runtime) -> tuple[Ints, Ints]:
@@ -134,4 +136,4 @@ def _measure(task: tuple[_SharedParts, int, Ints]) -> Candidates:
     distances = np.sort(np.where(chosen, Counts(*unselected).distance, np.inf), axis=1)
     middle = (chosen.sum(axis=1, keepdims=True) - [1, 0]).clip(0) // 2
     medians = np.take_along_axis(distances, middle, axis=1).mean(axis=1)
-    return Candidates(pairs[:, kept], totals[:, kept], strangers, medians)
+    return Candidates(pairs[:, kept], totals[:, kept], chosen[kept], strangers, medians)

@@ -93,7 +93,7 @@ def collect(
 
         stored, counts, losses = [], np.zeros((4, len(names)), np.int64), Losses()
         blocks = source.fetch(asked) if request and source.fetch else asked.ahead(source.blocks())
-        for kept, more, lost in asked.map(keep, blocks):
+        for kept, more, lost in map(keep, blocks) if source.holds_gil else asked.map(keep, blocks):
             if stop.is_set():
                 break
             counts += more

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from finedeme.data.arrays import Ints
+from finedeme.data.arrays import Bools, Ints
 from finedeme.errors import InputError
 from finedeme.io.genotypes.haplotypes import Block, Source, block_length, from_counts
 from finedeme.io.genotypes.plink import columns_of, companion, require_unzipped, sites_of
+from finedeme.io.genotypes.request import Request
 from finedeme.io.head import Head
 from finedeme.io.text.table import read_lines
 from finedeme.options.reading import Reading
@@ -32,36 +33,40 @@ def open_eigenstrat(head: Head, options: Reading) -> Source:
     if not names:
         raise InputError("the file is empty", companion(path, ".ind"))
 
-    def blocks() -> Iterator[Block]:
+    def fetch(request: Request) -> Iterator[Block]:
         snp = companion(path, ".snp")
         rows = [(n, c[1], c[3], c[0], ",".join(c[4:6])) for n, c in columns_of(snp, 4)]
-        sites, done = sites_of(rows, snp), 0
-        read = _packed if _PACKED.match(head.start) else _text
-        for counts in read(head, len(names), len(sites)):
-            if (done := done + len(counts)) <= len(sites):
-                # The file counts the first allele, and calls count the second.
-                yield Block(sites[done - len(counts) : done], from_counts(2 - counts))
-        if done != len(sites):
-            raise _mismatch(f"{done:,} rows, where the .snp has {len(sites):,}", path)
+        sites, read = sites_of(rows, snp), _packed if _PACKED.match(head.start) else _text
+        for at, counts in request.ahead(read(head, len(names), request.wanted(sites))):
+            # The file counts the first allele, and calls count the second.
+            yield Block(sites[at : at + len(counts)], from_counts(2 - counts))
 
-    return Source(path, names, blocks, phased=False)
+    return Source.fetching(path, names, fetch, phased=False)
 
 
-def _text(head: Head, samples: int, sites: int) -> Iterator[Ints]:
-    lines = ((number, text.strip()) for number, text in read_lines(head.path) if text.strip())
+def _text(head: Head, samples: int, wanted: Bools) -> Iterator[tuple[int, Ints]]:
+    """Runs of sites that hold all those wanted, each with the number of its first."""
+    done, lines = (
+        0,
+        ((number, text.strip()) for number, text in read_lines(head.path) if text.strip()),
+    )
     while batch := list(islice(lines, block_length(samples))):
         for number, text in batch:
             if len(text) != samples or text.encode().translate(None, b"0129"):
                 cause = f"expected 0, 1, 2 or 9 for each of the {samples:,} samples of the .ind"
                 raise InputError(cause, head.path, number)
         digits = np.frombuffer("".join(text for _, text in batch).encode(), np.int8)
-        yield digits.reshape(len(batch), samples) - np.int8(ord("0"))
+        if done + len(batch) <= len(wanted):
+            yield done, digits.reshape(len(batch), samples) - np.int8(ord("0"))
+        done += len(batch)
+    if done != len(wanted):
+        raise _mismatch(f"{done:,} rows, where the .snp has {len(wanted):,}", head.path)
 
 
-def _packed(head: Head, samples: int, sites: int) -> Iterator[Ints]:
+def _packed(head: Head, samples: int, wanted: Bools) -> Iterator[tuple[int, Ints]]:
     """Four calls a byte, in a record for each site or, under `TGENO`, for each sample."""
     require_unzipped(head)
-    found = _PACKED.match(head.start)
+    found, sites = _PACKED.match(head.start), len(wanted)
     assert found
     if (int(found[2]), int(found[3])) != (samples, sites):
         cause = f"{int(found[2]):,} samples at {int(found[3]):,} sites"
@@ -76,12 +81,14 @@ def _packed(head: Head, samples: int, sites: int) -> Iterator[Ints]:
     data = np.memmap(head.path, np.uint8, "r", start, (records, length))
     step = 4 * max(block_length(4 * samples), 64)
     for at in range(0, sites, step):
+        if not wanted[at : at + step].any():
+            continue
         if found[1]:
             counts = _FOUR_COUNTS[data[:, at // 4 : (at + step) // 4]].reshape(samples, -1)
-            yield np.ascontiguousarray(counts[:, : sites - at].T)
+            yield at, np.ascontiguousarray(counts[:, : sites - at].T)
         else:
             some = data[at : at + step]
-            yield _FOUR_COUNTS[some].reshape(len(some), -1)[:, :samples]
+            yield at, _FOUR_COUNTS[some].reshape(len(some), -1)[:, :samples]
 
 
 def _mismatch(cause: str, path: FilePath) -> InputError:

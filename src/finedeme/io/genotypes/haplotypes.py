@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -117,6 +117,18 @@ class Source(NamedTuple):
     """What the user should know about how the file is read."""
     fetch: Callable[[Request], Iterator[Block]] | None = None
     """Does the work of `blocks`, if the format lets it skip chromosomes or use several threads."""
+    holds_gil: bool = False
+    """If so, its blocks are stored sooner by the thread that reads them than by another."""
+
+    @classmethod
+    def fetching(
+        cls,
+        origin: FilePath,
+        names: tuple[str, ...],
+        fetch: Callable[[Request], Iterator[Block]],
+        **rest: Any,
+    ) -> "Source":
+        return cls(origin, names, lambda: fetch(Request()), fetch=fetch, **rest)
 
 
 def split_copies(calls: Ints) -> list[Ints]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from finedeme.io.genotypes.haplotypes import (
     default_names,
     named_chromosome,
 )
+from finedeme.io.genotypes.request import Request
 from finedeme.io.head import Head
 from finedeme.io.sites import Sites
 from finedeme.io.text.samples import read_ids
@@ -75,10 +77,10 @@ def open_phase(head: Head, options: PaintOptions) -> Source:
             " list them all, in order, with 0 in its third column for those to leave out",
             path,
         )
-    return Source(
+    return Source.fetching(
         path,
         tuple(names or default_names(samples)),
-        lambda: _blocks(path, samples, ploidy),
+        partial(_blocks, path, samples, ploidy),
         whole=True,
         nameless=named_chromosome(path) is None,
     )
@@ -107,7 +109,9 @@ def _header(lines: Iterator[tuple[int, str]], path: FilePath) -> _Header:
     return _Header(counts[-2], len(counts) == 3, np.rint(positions).astype(np.int64))
 
 
-def _blocks(path: FilePath, samples: int, ploidy: int) -> Iterator[Block]:
+def _blocks(path: FilePath, samples: int, ploidy: int, request: Request) -> Iterator[Block]:
+    if not request.wants(chromosome := named_chromosome(path) or Path(path).name):
+        return iter(())
     lines = _lines(path)
     positions = _header(lines, path).positions
     codes, sites, wanted = bytearray(), len(positions), samples * ploidy
@@ -127,7 +131,6 @@ def _blocks(path: FilePath, samples: int, ploidy: int) -> Iterator[Block]:
         cause = f"{len(codes) // sites} haplotypes, where {wanted} are needed"
         raise InputError(f"{cause}: the file is cut off, or needs another --ploidy", path)
     rows = np.frombuffer(codes, np.int8).reshape(wanted, sites)
-    chromosome = named_chromosome(path) or Path(path).name
     alleles = ""
     if rows.max() >= _FIRST_BASE and not ((rows >= 0) & (rows < _FIRST_BASE - 1)).any():
         rows, alleles = _BASES_FROM_0[rows], "A,C,G,T,-"

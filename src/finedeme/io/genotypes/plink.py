@@ -1,11 +1,13 @@
 """PLINK's genotypes: .bed with .bim and .fam, .pgen with .pvar and .psam, and .ped with .map."""
 
+import threading
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from finedeme.data.arrays import Bools
+from finedeme.data.arrays import Bools, Ints
 from finedeme.errors import InputError
 from finedeme.io.genotypes.haplotypes import (
     MISSING,
@@ -16,10 +18,12 @@ from finedeme.io.genotypes.haplotypes import (
     block_length,
     from_counts,
 )
+from finedeme.io.genotypes.request import Request
 from finedeme.io.head import Head
 from finedeme.io.sites import Sites
 from finedeme.io.tables.cells import Cells
 from finedeme.io.text.table import read_lines
+from finedeme.limits import MAX_ALLELES
 from finedeme.options.reading import Reading
 from finedeme.storage.files import FilePath
 
@@ -43,10 +47,10 @@ def open_bed(head: Head, options: Reading) -> Source:
     require_unzipped(head)
     fam = companion(path, ".fam")
     names = plink_names([cells for _, cells in columns_of(fam, FAM_COLUMNS)], fam)
-    return Source(path, names, lambda: _bed_blocks(Path(path), len(names)), phased=False)
+    return Source.fetching(path, names, partial(_bed_blocks, Path(path), len(names)), phased=False)
 
 
-def _bed_blocks(path: Path, samples: int) -> Iterator[Block]:
+def _bed_blocks(path: Path, samples: int, request: Request) -> Iterator[Block]:
     import bed_reader
 
     sites = read_bim(companion(path, ".bim"))
@@ -57,11 +61,18 @@ def _bed_blocks(path: Path, samples: int) -> Iterator[Block]:
             f" the .bim need {needed:,}: a file is cut off, or they do not belong together",
             path,
         )
-    step = block_length(samples)
-    with bed_reader.open_bed(path, samples, len(sites), num_threads=1) as bed:
-        for start in range(0, len(sites), step):
-            counts = bed.read(np.s_[:, start : start + step], dtype="int8", order="F")
-            yield Block(sites[start : start + step], from_counts(counts.T))
+
+    def read(rows: Ints) -> Block:
+        with bed_reader.open_bed(path, samples, len(sites), num_threads=1) as bed:
+            counts = bed.read(np.s_[:, rows], dtype="int8", order="F")
+        return Block(sites[rows], from_counts(counts.T))
+
+    return request.map(read, _batches(request.wanted(sites), block_length(samples)))
+
+
+def _batches(marked: Bools, size: int) -> Iterator[Ints]:
+    rows = np.flatnonzero(marked).astype(np.uint32)
+    return (rows[start : start + size] for start in range(0, len(rows), size))
 
 
 def open_pgen(head: Head, options: Reading) -> Source:
@@ -72,27 +83,38 @@ def open_pgen(head: Head, options: Reading) -> Source:
     if titles[0] != "#IID" and any(len(cells) < 2 for cells in rows):
         raise InputError("both FID and IID are needed", psam)
     names = plink_names([["0", *cells] if titles[0] == "#IID" else cells for cells in rows], psam)
-    return Source(head.path, names, lambda: _pgen_blocks(head.path, len(names), options))
+    return Source.fetching(head.path, names, partial(_pgen_blocks, head.path, len(names), options))
 
 
-def _pgen_blocks(path: FilePath, samples: int, options: Reading) -> Iterator[Block]:
+def _pgen_blocks(
+    path: FilePath, samples: int, options: Reading, request: Request
+) -> Iterator[Block]:
     import pgenlib
 
     sites, passed = _read_pvar(path)
     passed |= options.keep_filtered
     offsets = np.append(0, np.cumsum(np.maximum(np.strings.count(sites.alleles, ",") + 1, 2)))
-    step, kept = block_length(2 * samples), np.flatnonzero(passed).astype(np.uint32)
-    losses = Losses(failed=len(sites) - len(kept))
+    wanted, own = request.wanted(sites), threading.local()
+    losses = Losses(failed=int(np.sum(wanted & ~passed)))
     yield Block(sites[:0], np.zeros((0, samples, 2), np.int8), None, losses)
+
+    def read(rows: Ints) -> Block:
+        if not hasattr(own, "reader"):  # one serves one thread, and closes when it is dropped
+            own.reader = pgenlib.PgenReader(
+                bytes(Path(path)), samples, len(sites), allele_idx_offsets=offsets.astype(np.uintp)
+            )
+        calls = np.empty((len(rows), 2 * samples), np.int32)
+        phased = np.empty((len(rows), samples), np.uint8)
+        own.reader.read_alleles_and_phasepresent_list(rows, calls, phased)
+        if calls.max() < MAX_ALLELES:
+            calls = calls.astype(np.int8)
+        if calls.min() < MISSING:
+            np.maximum(calls, np.full_like(calls[0], MISSING), out=calls)
+        unphased = None if phased.all() else phased == 0
+        return Block(sites[rows], calls.reshape(-1, samples, 2), unphased)
+
     try:
-        with pgenlib.PgenReader(
-            bytes(Path(path)), samples, len(sites), allele_idx_offsets=offsets.astype(np.uintp)
-        ) as reader:
-            for rows in (kept[start : start + step] for start in range(0, len(kept), step)):
-                calls = np.empty((len(rows), 2 * samples), np.int32)
-                phased = np.empty((len(rows), samples), np.uint8)
-                reader.read_alleles_and_phasepresent_list(rows, calls, phased)
-                yield Block(sites[rows], calls.clip(MISSING).reshape(-1, samples, 2), phased == 0)
+        yield from request.map(read, _batches(wanted & passed, block_length(2 * samples)))
     except RuntimeError as error:
         cause = "it is damaged, or does not belong with its .pvar and .psam"
         raise InputError(f"{cause} ({error})", path) from None

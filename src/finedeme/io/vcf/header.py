@@ -1,6 +1,5 @@
 """The header of a VCF or BCF file, and a look at its first records."""
 
-import os
 from codecs import BOM_UTF8
 from collections.abc import Generator
 from contextlib import closing
@@ -9,11 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from finedeme.errors import InputError
+from finedeme.io.vcf.bgzf import check_ending
 from finedeme.limits import MAX_LINE
 from finedeme.storage.files import FilePath, open_bytes
 
 FIRST_RECORDS = 50
-_BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
 
 class VcfHeader(NamedTuple):
@@ -30,7 +29,7 @@ class VcfHeader(NamedTuple):
 
 
 def read_header(path: FilePath, binary: bool) -> VcfHeader:
-    _check_ending(path)
+    check_ending(path)
     with closing(_bcf_lines(path) if binary else _text_lines(path)) as lines:
         sources, size, number, columns = "", 0, 0, []
         for number, line in enumerate(lines, 1):  # noqa: B007
@@ -72,22 +71,15 @@ def _bcf_lines(path: FilePath) -> Generator[bytes, None, None]:
             return
 
 
-def open_bcf(path: FilePath) -> Any:
+def open_bcf(path: FilePath, threads: int = 1) -> Any:
     from cyvcf2 import cyvcf2
 
     cyvcf2.set_htslib_log_level(0)
     try:
         reader = cyvcf2.VCF(str(Path(path).absolute()))  # absolute: htslib would fetch a URL
         _ = reader.samples, reader.raw_header
+        if threads > 1:
+            reader.set_threads(threads)
     except Exception:  # cyvcf2 raises the bare class
         raise InputError("the BCF header is damaged, or is not UTF-8", path) from None
     return reader
-
-
-def _check_ending(path: FilePath) -> None:
-    """A bgzip file that stops between two blocks is otherwise valid."""
-    with open_bytes(path), Path(path).open("rb") as file:
-        if file.read(14)[12:] == b"BC" and file.seek(0, os.SEEK_END) >= len(_BGZF_END):
-            file.seek(-len(_BGZF_END), os.SEEK_END)
-            if file.read() != _BGZF_END:
-                raise InputError("the file is cut off: bgzip's end marker is missing", path)

@@ -14,6 +14,7 @@ from finedeme.io.genotypes.haplotypes import (
     heterozygous,
     split_copies,
 )
+from finedeme.io.genotypes.request import Request
 from finedeme.io.sites import Sites
 
 NO_SET = 1
@@ -33,13 +34,19 @@ class Records(NamedTuple):
     losses: Losses
 
 
-def to_blocks(batches: Iterable[Records], min_depth: int) -> Iterator[Block]:
-    phase_sets = _PhaseSets()
-    for sites, calls, unphased, depths, sets, losses in batches:
+def to_blocks(
+    batches: Iterable[Records], min_depth: int, request: Request | None = None
+) -> Iterator[Block]:
+    def apply_depths(records: Records) -> Records:
+        calls, losses = records.calls, records.losses
         if calls.itemsize > 1 and calls.max(initial=0) <= np.iinfo(np.int8).max:
             calls = calls.astype(np.int8)
-        if depths is not None:
-            losses += _blank_shallow(calls, depths, min_depth)
+        if records.depths is not None:
+            losses += _blank_shallow(calls, records.depths, min_depth)
+        return records._replace(calls=calls, losses=losses)
+
+    phase_sets, spread = _PhaseSets(), (request or Request()).map
+    for sites, calls, unphased, _, sets, losses in spread(apply_depths, batches):
         if sets is not None:
             unphased = np.zeros(sets.shape, bool) if unphased is None else unphased
             phase_sets.mark_starts(sites, heterozygous(calls), sets, unphased)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from finedeme.io.genotypes.haplotypes import Block, Source
+from finedeme.io.genotypes.request import Request
 from finedeme.io.head import Head
 from finedeme.io.vcf.bcf import read_bcf
 from finedeme.io.vcf.records import to_blocks
@@ -12,10 +13,12 @@ from finedeme.options.reading import Reading
 def open_vcf(head: Head, options: Reading) -> Source:
     header = head.vcf
 
-    def blocks() -> Iterator[Block]:
+    def fetch(request: Request) -> Iterator[Block]:
+        if header.binary:
+            return to_blocks(read_bcf(header, options.keep_filtered, request), options.min_depth)
         from finedeme.io.vcf.text import read_text
 
-        read = read_bcf if header.binary else read_text
-        return to_blocks(read(header, options.keep_filtered), options.min_depth)
+        records = read_text(header, options.keep_filtered, request)
+        return to_blocks(records, options.min_depth, request)
 
-    return Source(head.path, header.names, blocks)
+    return Source.fetching(head.path, header.names, fetch, holds_gil=header.binary)

@@ -21,6 +21,7 @@ _U = np.uint64  # indexing with it skips the test for a negative index
 @kernel
 def parse(
     text: Ints,
+    starts: Ints,
     ends: Ints,
     keep_filtered: bool,
     copies: int,
@@ -39,7 +40,7 @@ def parse(
     samples = unphased.shape[1]
     columns = np.empty(10, np.int64)
     for line in range(len(ends)):
-        at, end = ends[line - 1] + 1 if line else 0, ends[line]
+        at, end = starts[line], ends[line]
         while end > at and text[end - 1] <= SPACE:
             end -= 1
         if end == at or text[at] == HASH:
