@@ -25,6 +25,7 @@ def read(tmp_path):
         "Trip 2019\n\nSite;ID;Lat.;Long.;Notes\nx;b c;-12,75;8,5;\ny;a;49,5;-94,25;old\nz;d;1;2;\n",
         "id,decimalLatitude,decimalLongitude\na,49.5 N,94.25 W\nb c,S12.75,E8.5\n",
         "id\tLatitude (°N)\tLON_DD\na\t49°30'N\t94°15'0\u2033W\nb c\t\u221212.75\t8:30\n",
+        "id,Lat (N/S),Long (E or W)\na,49.5,-94.25\nb c,-12.75,8.5\n",
         "name,x,y\na,265.75,49.5\nb c,8.5,-12.75\n",
         '"lat" "lon"\n"a" 49.5 -94.25\n"b c" -12.75 8.5\n',
         "a -94.25 49.5\nb c 8.5 -12.75\n",
@@ -32,6 +33,12 @@ def read(tmp_path):
 )
 def test_tables_as_people_save_them(read, text):
     assert read(text) == PLACES
+
+
+@pytest.mark.parametrize("headings", ["Latitude (°S),Longitude (W)", "lat_s,Long [west]"])
+def test_a_heading_gives_the_hemisphere(read, headings):
+    found = read(f"id,{headings}\na,12.5,70°30'\nb c,2 N,-71\n")
+    assert found == {"a": (-12.5, -70.5), "b c": (2, -71)}
 
 
 @pytest.mark.parametrize(

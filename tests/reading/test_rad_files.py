@@ -96,6 +96,19 @@ def save(tmp_path_factory):
     return write
 
 
+IN_FULL = [
+    [f"{cell}/{cell}" if cell and "/" not in cell else cell for cell in row] for row in CELLS
+]
+
+
+@pytest.mark.parametrize("text", [table(), stacks(cells=IN_FULL), alleles(), haps_vcf()])
+def test_haploids_that_were_called_as_diploids(save, text):
+    study = study_of(save(text), format="rad", ploidy=1)
+    assert study.loci().pieces[0].read().shape[2] == 1
+    assert spelled(study.loci()) == [["" if "/" in c else c for c in row] for row in CELLS]
+    assert study.left_out[0].startswith("4 calls of more haplotypes than the ploidy")
+
+
 OLD_EXPORT = ("Catalog ID", "Annotation", "Chr", "BP", *"efghijkl")
 FORMS = {
     "matrix": (table(), "rad-matrix"),

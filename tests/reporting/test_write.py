@@ -231,7 +231,12 @@ def test_advice_on_relatives_is_what_would_work(page):
 
     pair = RelatedPair(f"s{a}", f"s{b}", "duplicate", 0.5)
     quality = Quality(related=(pair,), degree_sought=1, held_out=(pair.second,))
-    text = page(replace(coancestry, quality=quality), clustering_of(coancestry, labels))
+    related, at_one_c = replace(coancestry, quality=quality), clustering_of(coancestry, labels)
+    text = page(related, at_one_c)
+    assert "they are all of P3" in text["artefacts"]
+    assert "We held" not in text["methods"] and "took no part" not in text["summary"]
+    evidence = Evidence(20, nested()[1].evidence.forks[-1:] * 2, ())
+    text = page(related, replace(at_one_c, evidence=evidence))
     assert "need no action" in text["artefacts"] and "--ids" not in text["artefacts"]
 
 

@@ -96,7 +96,7 @@ def test_python_takes_arrays(counts, simulation, finished):
 
     with pytest.raises(InputError, match="--c"):
         finedeme.cluster(counts)
-    with pytest.raises(InputError, match="shape"):
+    with pytest.raises(InputError, match="2 names were given for 12"):
         finedeme.cluster(counts, c=1, names=["a", "b"])
     with pytest.raises(TypeError, match="chain"):
         finedeme.cluster(counts, c=1, chain=2)

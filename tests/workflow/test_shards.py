@@ -109,6 +109,15 @@ def test_a_shard_opens_only_the_inputs_that_it_paints(tmp_path, monkeypatch, kin
     assert_same(finedeme.merge(tmp_path / "out", **QUIET), finedeme.paint(inputs, **FIXED))
 
 
+def test_a_merged_painting_serves_a_run_on_moved_genotypes(study, tmp_path, monkeypatch):
+    scratch = Path(shutil.copy(study, tmp_path / "scratch.vcf"))
+    sharded(scratch, tmp_path / "out", 2, **FIXED)
+    scratch.unlink()
+    finedeme.merge(tmp_path / "out", tmp_path / "out", **QUIET)
+    monkeypatch.setattr(plan, "fit_parameters", None)
+    assert finedeme.run(study, tmp_path / "out", **FIXED).diversity is not None
+
+
 def test_each_gap_is_imputed_once(study, tmp_path, monkeypatch):
     calls = counted(monkeypatch, imputing, "_fill_some")
     finedeme.paint(study, **FIXED)

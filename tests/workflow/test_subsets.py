@@ -111,6 +111,14 @@ def test_too_many_unphased_samples_are_refused_early(vcf, tmp_path, monkeypatch,
         finedeme.run(path, **QUIET)
 
 
+def test_one_c_is_refused_before_a_painting_that_it_cannot_hold(vcf, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_DENSE", 10)
+    monkeypatch.setattr("finedeme.execution.resources.machine_memory", lambda: 32 * 17**2)
+    monkeypatch.setattr("finedeme.io.inputs.read_study", None)
+    with pytest.raises(InputError, match="GiB of memory"):
+        finedeme.run(vcf, one_c=True, **QUIET)
+
+
 def test_a_folder_without_a_record_is_hashed_once(finished, tmp_path, monkeypatch):
     folder = shutil.copytree(finished, tmp_path / "copy", ignore=lambda *_: [".finedeme"])
     hashed, digest = [], store.digest

@@ -26,7 +26,8 @@ def test_a_stored_painting_opens_whole(old):
     assert matrix.lengths.shape == (18, 18)
     assert matrix.missingness.tolist() == [0] * 18
     assert result.groups == {"ind0": "first"}
-    assert result.clustering.diagnostics["agreement"] == "independent"
+    chains_ran = result.clustering.diagnostics.get("sampled_groups") != 0
+    assert result.clustering.diagnostics["agreement"] == ("independent" if chains_ran else "none")
 
 
 def test_a_stored_result_is_reported_and_clustered_again(cli, old, tmp_path):

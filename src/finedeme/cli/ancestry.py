@@ -12,7 +12,10 @@ from finedeme.cli.outcome import tell
 from finedeme.options.ancestry import Assign, FindAncestry
 
 
-@click.command(short_help="Proportions, local ancestry and dates, from a panel of sources.")
+@click.command(
+    cls=options.Command,
+    short_help="Proportions, local ancestry and dates, from a panel of sources.",
+)
 @options.inputs
 @options.out
 @options.flags(FindAncestry)
@@ -30,7 +33,7 @@ def ancestry(inputs: tuple[Path, ...], out: Path, **chosen: Any) -> None:
     tell(f"{ancestry_headline(found)} See {out / 'ancestry.html'}", chosen["quiet"])
 
 
-@click.command(short_help="Place new samples in a result's populations.")
+@click.command(cls=options.Command, short_help="Place new samples in a result's populations.")
 @click.argument("result", type=PATH)
 @options.inputs
 @options.out

@@ -21,9 +21,9 @@ class Region(NamedTuple):
     last: int | None = None
 
 
-def parse_regions(given: str | Sequence[str]) -> list[Region]:
+def parse_regions(given: int | str | Sequence[str]) -> list[Region]:
     """From `2`, `chr6:25,000,000-35,000,000` or `1,2,X`, or a sequence of these."""
-    typed = " ".join([given] if isinstance(given, str) else map(str, given))
+    typed = " ".join(map(str, [given] if isinstance(given, str | int) else given))
     regions = []
     for text in re.findall(r"[^,\s]+", _THOUSANDS.sub(lambda n: n[0].replace(",", ""), typed)):
         if not (stretch := _STRETCH.fullmatch(text)):

@@ -18,7 +18,7 @@ from finedeme.options.painting import PaintOptions
 from finedeme.quality.chromosomes import choose_sites
 from finedeme.storage.files import FilePath
 from finedeme.workflow.fingerprint import fingerprint
-from finedeme.workflow.genotypes import Genotypes
+from finedeme.workflow.genotypes import Genotypes, unused
 from finedeme.workflow.sources import Genotyped, as_list, genotypes_of
 
 
@@ -79,7 +79,7 @@ class Cohorts:
                 )
         kept, more = choose_sites(study, options, runtime)
         notes = [f"Left out {'; '.join(left_out + more)}."] if left_out or more else []
-        for note in notes:
+        for note in (*unused(study, options), *notes):
             runtime.say(note)
         return study.with_sites(kept), unphased, notes
 

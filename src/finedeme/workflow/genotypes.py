@@ -35,10 +35,7 @@ class Genotypes:
     def read(self, runtime: Runtime) -> "Study":
         from finedeme.io.inputs import read_study
 
-        study = read_study(self.inputs, self.options, runtime)
-        for note in _unused(study, self.options):
-            runtime.say(note)
-        return study
+        return read_study(self.inputs, self.options, runtime)
 
     def checked(self, runtime: Runtime) -> "tuple[Study, Quality]":
         if self._checked is None:
@@ -48,6 +45,9 @@ class Genotypes:
             study = self.read(runtime)
             if study.model != "linked" and study.panel is None:
                 sizes.check_unphased(len(study.names), study.reason)
+                sizes.check_painting(len(study.names), runtime.work)
+            for note in unused(study, self.options):
+                runtime.say(note)
             if self.vet:
                 self.vet(study.names)
             self._checked = check(study, self.options, runtime)
@@ -92,7 +92,7 @@ class Genotypes:
         )
 
 
-def _unused(study: "Study", options: PaintOptions) -> Iterator[str]:
+def unused(study: "Study", options: PaintOptions) -> Iterator[str]:
     """Options that were given, and that turn out to mean nothing for these data."""
     idle: dict[str, tuple[str, ...]] = {}
     if study.model != "linked":

@@ -28,6 +28,11 @@ class Method(NamedTuple):
         model = settings.model_for(options, matrix.names, list(matrix.set_aside))
         method = cls(model, settings.sampling_for(options, matrix.names), seed)
         if options.one_c or options.c is not None:
+            if matrix.quality.held_out:
+                runtime.say(
+                    "At one c, relatives are clustered with the rest after all, so a population may"
+                    " be a family. Painting with --drop-related leaves them out."
+                )
             return method
         if matrix.blocks is not None or matrix.origin is not None:
             return method._replace(nested=True)

@@ -20,7 +20,7 @@ from finedeme.options.reporting import Metadata
 from finedeme.options.running import Writing
 from finedeme.storage.archive import read_json
 from finedeme.storage.files import require_file
-from finedeme.workflow import jobs, metadata, outcome, settings
+from finedeme.workflow import jobs, metadata, outcome, settings, sizes
 from finedeme.workflow.genotypes import study_of
 from finedeme.workflow.method import Method
 from finedeme.workflow.result import Result
@@ -89,6 +89,9 @@ def _vet(source: Source, options: Cluster, runtime: Runtime) -> None:
     def vet(names: Sequence[str]) -> Model:
         source.names = names
         settings.sampling_for(options, names)
+        painted = source.genotypes is not None and not source.genotypes.options.donors
+        if painted and (options.one_c or options.c is not None):  # which needs a dense matrix
+            sizes.check_painting(len(names), None)
         metadata.read(options, names, say=runtime.say)
         return settings.model_for(options, names)
 

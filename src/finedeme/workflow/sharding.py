@@ -9,7 +9,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from finedeme.data.coancestry import Coancestry, Origin
 from finedeme.errors import InputError
@@ -52,8 +52,9 @@ def paint_shard(
         if not (claim.done("shard") and (folder.path / name).exists()):
             runtime = replace(runtime, work=claim.work("shard"))
             painted = _paint(source.genotypes, index, count, common, runtime)
+            painted = replace(painted, origin=source.genotypes.origin(), key=stages[0].key)
             with claim.staging("shard") as place:
-                archive.save(place / name, replace(painted, origin=source.genotypes.origin()))
+                archive.save(place / name, painted)
             claim.publish()
         claim.clear_work("shard")
     names = [shard_name(number, count) for number in range(1, count + 1)]
@@ -113,6 +114,8 @@ def _paint(
 
 
 def merged_source(shards: FilePath | Sequence[FilePath]) -> Source:
+    from finedeme.painting.linked.shards import merge_shards, read_shard
+
     files: list[Path] = []
     for path in map(Path, as_list(shards)):
         found = sorted(path.glob(SHARDS)) if path.is_dir() else [require_file(path)]
@@ -120,9 +123,11 @@ def merged_source(shards: FilePath | Sequence[FilePath]) -> Source:
             raise InputError("holds no shard", path)
         files += found
 
-    def make(_: Runtime) -> Coancestry:
-        from finedeme.painting.linked.shards import merge_shards
+    def key() -> dict[str, Any]:
+        """That of an unsharded painting, so that `run` on the genotypes finds this one done."""
+        return read_shard(files[0], mapped=True).key or {"inputs": sorted(fingerprint(files))}
 
+    def make(_: Runtime) -> Coancestry:
         matrix = merge_shards(files)
         # Shards of an older kind keep their origin in the hidden folder.
         entry = Folder(files[0].parent, job=files[0].name).record().published.get("shard")
@@ -130,4 +135,4 @@ def merged_source(shards: FilePath | Sequence[FilePath]) -> Source:
             return matrix
         return replace(matrix, origin=archive.unpack(entry.facts["origin"], {}, Origin, files[0]))
 
-    return Source(lambda: {"inputs": sorted(fingerprint(files))}, files, None, make=make)
+    return Source(key, files, None, make=make)

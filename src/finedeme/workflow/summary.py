@@ -3,7 +3,7 @@
 import platform
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +68,10 @@ def write_for_result(folder: Path, result: Result) -> None:
         "evidence": result.evidence and _evidence(result.evidence, result),
     }
     rest = result.provenance | {"labels": result.groups, "coordinates": result.coordinates}
-    write_for_painting(folder, result.coancestry, figures, rest)
+    matrix = result.coancestry
+    if result.evidence is None:  # at one c, relatives are clustered with the rest
+        matrix = replace(matrix, quality=replace(matrix.quality, held_out=()))
+    write_for_painting(folder, matrix, figures, rest)
 
 
 def _evidence(evidence: Evidence, result: Result) -> dict[str, Any]:

@@ -39,7 +39,7 @@ def is_alleles(head: Head) -> bool:
 
 def read_alleles(head: Head, options: Reading) -> tuple[Loci, Losses]:
     from finedeme.io.rad import kernels
-    from finedeme.io.rad.pieces import TOO_VARIED, Gathered
+    from finedeme.io.rad.pieces import TOO_VARIED, Gathered, with_ploidy
 
     faults = {
         kernels.UNEVEN: "the sequences of this locus differ in length; is a // lost?",
@@ -56,7 +56,8 @@ def read_alleles(head: Head, options: Reading) -> tuple[Loci, Losses]:
             raise InputError(faults[fault], head.path, line + first)
         gathered.add(out, _sites([text[begins[at] : stops[at]].tobytes() for at in lasts]))
     names = list(labels.samples)
-    return gathered.loci(names).select([names[i] for i in labels.writing_order()]), Losses()
+    loci = gathered.loci(names).select([names[i] for i in labels.writing_order()])
+    return with_ploidy(loci, Losses(), options.ploidy)
 
 
 def _whole_loci(path: FilePath) -> Iterator[tuple[int, Ints, Ints, Ints, Ints, Ints]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from finedeme.data.arrays import Array
 from finedeme.errors import InputError
-from finedeme.io.genotypes.haplotypes import ABSENT
+from finedeme.io.genotypes.haplotypes import ABSENT, MISSING, Losses, heterozygous
 from finedeme.io.loci import Loci, Piece, piece_length
 from finedeme.io.rad.kernels import Numbered
 from finedeme.io.sites import Sites
@@ -60,6 +60,20 @@ class Gathered:
                 Piece(calls[part_of], widths[part_of], starts[part_of] - ends[first], own)
             )
         return Loci(tuple(names), tuple(pieces), sites=Sites.join(self._sites))
+
+
+def with_ploidy(loci: Loci, losses: Losses, ploidy: int | None) -> tuple[Loci, Losses]:
+    """With a ploidy of 1, a homozygote is one haplotype, and a heterozygote is missing."""
+    if ploidy != 1:
+        return loci, losses
+    pieces = []
+    for piece in loci.pieces:
+        calls = piece.read()
+        mixed = heterozygous(calls)
+        single = np.where(mixed, MISSING, calls.max(axis=2).clip(MISSING))[..., None]
+        pieces.append(piece._replace(calls=single.astype(calls.dtype), samples=None))
+        losses += Losses(crowded=mixed.sum(axis=0))
+    return replace(loci, pieces=tuple(pieces)), losses
 
 
 def _spelled(loci: Numbered) -> Array:

@@ -48,12 +48,12 @@ def is_rad_matrix(head: Head) -> bool:
 
 def read_rad_table(head: Head, options: Reading) -> tuple[Loci, Losses]:
     from finedeme.io.rad import kernels
-    from finedeme.io.rad.pieces import TOO_VARIED, Gathered
+    from finedeme.io.rad.pieces import TOO_VARIED, Gathered, with_ploidy
 
     path, start = head.path, _find_header(head.rows, head.path)
     header, body = head.rows[start], [row for row in head.rows[start + 1 :] if not _is_comment(row)]
     columns = _without_text(_find_columns(header, body), body)
-    names, ploidy = columns.names, options.ploidy or _written_ploidy(body)
+    names, ploidy = columns.names, max(options.ploidy or _written_ploidy(body), 2)
     check_names(names, path)
     below = without_total(islice(read_rows(path, columns.leading), start + 1, None))
     if columns.leading and _holds_numbers(body, 0):
@@ -72,7 +72,7 @@ def read_rad_table(head: Head, options: Reading) -> tuple[Loci, Losses]:
             )
             raise InputError(uneven if fault == kernels.UNEVEN else TOO_VARIED, path, lines[locus])
         gathered.add(out, _sites(header, leads))
-    return gathered.loci(names), Losses(crowded=crowded)
+    return with_ploidy(gathered.loci(names), Losses(crowded=crowded), options.ploidy)
 
 
 def _sites(header: Row, leads: Sequence[list[str]]) -> Sites:

@@ -46,7 +46,7 @@ def read_snp_vcf(head: Head, options: Reading) -> tuple[Loci, Losses]:
 
 
 def _read(head: Head, options: Reading, haplotypes: bool) -> tuple[Loci, Losses]:
-    from finedeme.io.rad.pieces import Gathered
+    from finedeme.io.rad.pieces import Gathered, with_ploidy
 
     source, gathered, losses, count = open_vcf(head, options), Gathered(head.path), Losses(), 0
     for block, starts in _whole_runs(source.blocks(), haplotypes):
@@ -56,7 +56,7 @@ def _read(head: Head, options: Reading, haplotypes: bool) -> tuple[Loci, Losses]
             count += len(block.sites)
     if not count:
         raise InputError(losses.why_empty(), head.path)
-    return gathered.loci(source.names), losses
+    return with_ploidy(gathered.loci(source.names), losses, options.ploidy)
 
 
 def _whole_runs(blocks: Iterator[Block], haplotypes: bool) -> Iterator[tuple[Block, Bools]]:
@@ -118,7 +118,7 @@ def _loci(
     unphased = np.ascontiguousarray(block.unphased)
     if (locus := kernels.from_records(calls, unphased, firsts, *spelling, out)) >= 0:
         raise InputError(f"{block.sites.label(firsts[locus])} has {TOO_VARIED}", path)
-    if ploidy and ploidy < copies:
+    if ploidy and 1 < ploidy < copies:
         out.calls[out.calls[:, :, ploidy] >= 0] = -1
     return out, block.sites[firsts[:-1]]
 

@@ -9,10 +9,13 @@ from finedeme.io.text.samples import mismatch, sample_rows
 from finedeme.io.text.table import Row, parse_number
 from finedeme.storage.files import FilePath
 
-_LATITUDE = re.compile(r"(decimal|gps|sample|site)?lat(itude)?(dd|deg|degrees|decimal|n|wgs\d*)?")
-_LONGITUDE = re.compile(
-    r"(decimal|gps|sample|site)?(lng|lon|long|longitude)(dd|deg|degrees|decimal|e|wgs\d*)?"
+_LATITUDE = re.compile(
+    r"(decimal|gps|sample|site)?lat(itude)?(dd|deg|degrees|decimal|[ns]|wgs\d*)?"
 )
+_LONGITUDE = re.compile(
+    r"(decimal|gps|sample|site)?(lng|lon|long|longitude)(dd|deg|degrees|decimal|[ew]|wgs\d*)?"
+)
+_SOUTH_OR_WEST = re.compile(r"[a-z]+[\W_]+(?:(?:deg[a-z]*|dd)[\W_]+)?(s|w|south|west)[)\]]?", re.I)
 _UNKNOWN = {
     "",
     "na",
@@ -97,13 +100,15 @@ def _from_table(path: FilePath, names: Sequence[str]) -> Iterator[_Place]:
         example = mismatch([row.cells[0] for row in rows[-3:]], names)
         raise InputError(f"no name matches a sample: {example}", path)
     columns = _headed_columns(rows[: rows.index(matched[0])], matched, path)
-    columns = columns or _evident_columns(matched, key, path)
+    columns = columns or dict.fromkeys(_evident_columns(matched, key, path), "")
     for row in matched:
         cells = [_cell(row, column) for column in columns]
         if all(cell.lower() not in _UNKNOWN for cell in cells):
             latitude, longitude = (
-                _degrees(cell, what, path, row.line)
-                for cell, what in zip(cells, ("latitude", "longitude"), strict=True)
+                _degrees(_signed(cell, title), what, path, row.line)
+                for cell, title, what in zip(
+                    cells, columns.values(), ("latitude", "longitude"), strict=True
+                )
             )
             yield _Place(_cell(row, key), latitude, longitude, row.line)
 
@@ -112,8 +117,8 @@ def _cell(row: Row, column: int) -> str:
     return row.cells[column] if column < len(row.cells) else ""
 
 
-def _headed_columns(above: list[Row], matched: list[Row], path: FilePath) -> list[int]:
-    """The columns that a header calls latitude and longitude."""
+def _headed_columns(above: list[Row], matched: list[Row], path: FilePath) -> dict[int, str]:
+    """The columns that a header calls latitude and longitude, with those headings."""
     for row in above:
         words = [re.sub(r"\(.*\)|\[.*\]|[\W_]", "", cell.lower()) for cell in row.cells]
         for patterns in (_LATITUDE, _LONGITUDE), ("y", "x"):
@@ -122,12 +127,12 @@ def _headed_columns(above: list[Row], matched: list[Row], path: FilePath) -> lis
                 continue
             widths = {len(each.cells) for each in matched}
             if widths == {len(words) + 1}:  # R writes no heading over its row names
-                return [columns[0] + 1 for columns in found]
+                return {columns[0] + 1: row.cells[columns[0]] for columns in found}
             if longer := next((each for each in matched if len(each.cells) > len(words)), None):
                 cause = f"{len(longer.cells)} cells under {len(words)} headings"
                 raise InputError(f"{cause}; separate the columns with tabs", path, longer.line)
-            return [columns[0] for columns in found]
-    return []
+            return {columns[0]: row.cells[columns[0]] for columns in found}
+    return {}
 
 
 def _evident_columns(matched: list[Row], key: int, path: FilePath) -> list[int]:
@@ -139,6 +144,12 @@ def _evident_columns(matched: list[Row], key: int, path: FilePath) -> list[int]:
             return columns if reach[0] < reach[1] else columns[::-1]
     cause = "cannot tell which columns hold the coordinates: head them `latitude` and `longitude`"
     raise InputError(cause, path)
+
+
+def _signed(cell: str, title: str) -> str:
+    """Under a heading such as `Longitude (°W)`, an angle with no sign or side is negative."""
+    bare = cell[0].isdigit() and not re.search("[NSEW]$", cell, re.IGNORECASE)
+    return f"-{cell}" if bare and _SOUTH_OR_WEST.fullmatch(title) and "-" not in title else cell
 
 
 def _degrees(cell: str, what: str, path: FilePath, line: int) -> float:

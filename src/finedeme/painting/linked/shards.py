@@ -40,6 +40,8 @@ class Shard:
     number: int
     count: int
     origin: Origin | None = None
+    key: dict[str, Any] | None = None
+    """What the painting depends on, as a result folder records it."""
     by_rows: bool = False
     """Whether it is of an older kind, whose one part follows that of the shard before it."""
 

@@ -55,7 +55,9 @@ class Findings:
         self.quality = self.coancestry.quality
         self.square = self.coancestry.donors is None
         self.index = {name: i for i, name in enumerate(self.names)}
-        self.held_out = frozenset(self.quality.held_out)
+        forced = {member for group in self.clustering.model.forced for member in group.members}
+        self.placed = set(self.quality.held_out if self.clustering.evidence else ()) - forced
+        """The relatives who took no part in finding the populations. At one c, everyone does."""
         self.agreement: str = self.clustering.diagnostics.get("agreement", "none")
         self.sampled = self.clustering.diagnostics.get("sampled_groups") != 0
         """Whether any chain was run. If not, the draws only repeat the populations."""
@@ -154,7 +156,7 @@ class Findings:
         pair, population = (first, second), None
         if absent := [name for name in pair if name not in self.index]:
             handling = f"{' and '.join(absent)} not clustered"
-        elif later := [name for name in pair if name in self.held_out]:
+        elif later := [name for name in pair if name in self.placed]:
             handling = f"{'both' if later[1:] else later[0]} placed afterwards"
         else:
             handling = "both clustered"
@@ -166,7 +168,7 @@ class Findings:
     @cached_property
     def clustered_relations(self) -> list[Relation]:
         """Pairs of which both took part in finding the populations."""
-        inside = self.index.keys() - self.held_out
+        inside = self.index.keys() - self.placed
         return [pair for pair in self.relations if pair.first in inside and pair.second in inside]
 
     @cached_property

@@ -61,7 +61,8 @@ def _samples(findings: Findings) -> dict[str, Any]:
     palette, shade = np.unique(sample_colours(layout), return_inverse=True)
     number = {label: i for i, label in enumerate(layout.label_order)}
     disputed = findings.clustering.diagnostics.get("disputed") or ()
-    sets = {"unsure": findings.unsure, "disputed": disputed, "held-out": findings.quality.held_out}
+    placed = sorted(findings.placed, key=index.__getitem__)
+    sets = {"unsure": findings.unsure, "disputed": disputed, "held-out": placed}
     for d, division in enumerate(findings.quality.local_divisions, 1):
         sets |= {f"division-{d}-{g}": group for g, group in enumerate(division.groups, 1)}
     return {

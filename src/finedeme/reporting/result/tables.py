@@ -76,7 +76,7 @@ def _samples(findings: Findings, k: int | None) -> Table:
     layout, names = findings.layout, findings.names
     runner_up, share = findings.runners_up
     places = np.array([findings.coordinates.get(name, (np.nan, np.nan)) for name in names]).T
-    later = ["yes" if name in findings.held_out else "no" for name in names]
+    later = ["yes" if name in findings.placed else "no" for name in names]
     table = Table.of_columns(
         {
             ("sample", SAMPLE): names,
@@ -87,7 +87,7 @@ def _samples(findings: Findings, k: int | None) -> Table:
             ("missing", ".1%"): findings.coancestry.missingness,
             ("runner-up", POPULATION): [layout.ids[a] if a >= 0 else "" for a in runner_up],
             ("with runner-up", ".2f"): np.where(runner_up >= 0, share, np.nan),
-            ("placed afterwards", TEXT): later if findings.held_out else None,
+            ("placed afterwards", TEXT): later if findings.placed else None,
             ("place on gradient", ".2f"): layout.positions if layout.gradients else None,
             ("latitude", "g"): places[0] if findings.region else None,
             ("longitude", "g"): places[1] if findings.region else None,
