@@ -3,6 +3,7 @@
     python -m benchmarks.quality scenarios SHARED [--seeds 5] [--only NAME ...]
     python -m benchmarks.quality relatives BED    against plink2's KING; families in populations
     python -m benchmarks.quality cost [--samples 1000] [--sites 20000] [--checks-only]
+    python -m benchmarks.quality many [--samples 20000] [--sites 20000] [--gaps 0.02]
 
 SHARED is the folder that holds reference/scenarios.py.
 """
@@ -27,9 +28,13 @@ from benchmarks.measure import measure, print_table
 from finedeme.data.quality import KINDS
 from finedeme.execution.runtime import Runtime
 from finedeme.io.inputs import read_study, recognise_inputs
+from finedeme.io.loci import Loci
 from finedeme.options.painting import PaintOptions
+from finedeme.quality import search
 from finedeme.quality.check import check
-from finedeme.quality.relatives import LEAST
+from finedeme.quality.relatives import find_relatives
+from finedeme.quality.search import LEAST
+from finedeme.quality.survey import survey
 
 SCENARIOS = [
     "sex-linked-loci",
@@ -147,13 +152,46 @@ def cost(args, folder):
     print_table(["samples", "sites", "checks, CPU s", "whole run, CPU s", "added"], [row])
 
 
+def many(args, folder):
+    """What the screen for very many samples loses, against the one for fewer, with 0.2% errors."""
+    rng, n, planted = np.random.default_rng(1), args.samples, args.samples // 8
+    p = rng.uniform(0.05, 0.95, args.sites)
+    demes = rng.beta(99 * p, 99 * (1 - p), (10, args.sites)).astype(np.float32)
+    calls = np.empty((args.sites, n, 2), np.int8)
+    # The first samples share a haplotype with the last, along all, half or a quarter of the genome.
+    shares = 0.5 ** (np.arange(3 * planted) // planted)
+    for sites in np.array_split(np.arange(args.sites), 100):
+        some = (
+            rng.random((len(sites), n, 2), np.float32)
+            < demes[:, sites].T[:, np.arange(n) % 10, None]
+        )
+        sharing = np.flatnonzero(rng.random(len(shares)) < shares)
+        some[:, sharing, 0] = some[:, n // 2 + sharing, 1]
+        some.flat[rng.integers(some.size, size=some.size // 500)] ^= True
+        some = some.view(np.int8)
+        some.reshape(-1, 2)[rng.integers(some.size // 2, size=int(args.gaps * some.size / 2))] = -1
+        calls[sites] = some
+    runtime = Runtime(threads=1)
+    counted = survey(Loci.of_snps(list(map(str, range(n))), [calls]), runtime)
+
+    def row(title, many):
+        search.MANY, start = many, time.process_time()
+        pairs = find_relatives(counted, 3, runtime).pairs
+        kinds = Counter(pair.kind for pair in pairs)
+        false = sum(int(pair.second) - int(pair.first) != n // 2 for pair in pairs)
+        return title, *(kinds[kind] for kind in KINDS[1:]), false, time.process_time() - start
+
+    rows = (row(*each) for each in (("for the third degree", n), ("for the second", 0)))
+    print_table([f"screen; {planted:,} pairs of each degree", *KINDS[1:], "false", "CPU s"], rows)
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     commands = parser.add_subparsers(required=True)
     parsers = {}
-    for command in (scenarios, relatives, cost):
+    for command in (scenarios, relatives, cost, many):
         parsers[command] = commands.add_parser(command.__name__)
         parsers[command].set_defaults(command=command)
     parsers[scenarios].add_argument("shared", type=Path)
@@ -163,6 +201,9 @@ def main():
     parsers[cost].add_argument("--samples", type=int, default=1000)
     parsers[cost].add_argument("--sites", type=int, default=20_000)
     parsers[cost].add_argument("--checks-only", action="store_true")
+    parsers[many].add_argument("--samples", type=int, default=20_000)
+    parsers[many].add_argument("--sites", type=int, default=20_000)
+    parsers[many].add_argument("--gaps", type=float, default=0.02)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         args.command(args, Path(folder))

@@ -130,7 +130,7 @@ class Axes:
         """From the LD scores of a few variants, once genome-wide structure is taken out."""
         length, n = self.values.shape
         everywhere = np.arange(length)
-        wide = self.turned[[scattered(everywhere, axis**4, length) for axis in self.turned]]
+        wide = self.turned[[scattered(everywhere, (axis**2) ** 2, length) for axis in self.turned]]
         basis = np.linalg.qr((wide @ self.values).T)[0]
         rows = evenly(length, LINKAGE_PROBE)
         along = self.values @ basis

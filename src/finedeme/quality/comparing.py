@@ -60,13 +60,10 @@ class Bits(NamedTuple):
 
     def compare(self, first: Ints, second: Ints) -> Floats:
         """The fields of `Counts` x pairs. The two arrays of samples are broadcast."""
-        shape = np.broadcast_shapes(first.shape, second.shape)
-        ends = (
-            e.ravel() if e.shape == shape else np.broadcast_to(e, shape).flatten()
-            for e in (first, second)
-        )
-        counts = np.empty((4, *shape), np.float32)
-        kinship_kernels.compare(*self, *ends, counts.reshape(4, -1))
+        if first.shape != second.shape:
+            first, second = (each.copy() for each in np.broadcast_arrays(first, second))
+        counts = np.empty((4, *first.shape), np.float32)
+        kinship_kernels.compare(*self, first.ravel(), second.ravel(), counts.reshape(4, -1))
         return counts
 
     def compare_all(self, row: int, column: int, counts: Floats) -> None:

@@ -4,6 +4,8 @@ A population differs from its neighbour a little at most loci. A local division 
 few, and not at all at the rest.
 """
 
+from bisect import bisect
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -200,18 +202,21 @@ def _scores(values: Floats, typed: Floats, weights: Floats) -> Floats:
 
 def _grouped(scores: Floats) -> tuple[Ints, Floats]:
     """Two groups, or three as an inversion gives; and their means, centred and of unit length."""
-    fits, (low, high) = [], np.quantile(scores, [0.01, 0.99])
+    ordered = np.sort(scores)
+    fits, (low, high) = [], np.quantile(ordered, [0.01, 0.99])
+    values, sums = ordered.tolist(), [0, *np.cumsum(ordered, dtype=float).tolist()]
     for count in (2, 3):
-        means = np.linspace(low, high, count)
-        groups = np.full(len(scores), -1)
-        for _ in range(20):
-            before, groups = groups, np.searchsorted((means[1:] + means[:-1]) / 2, scores)
-            if np.array_equal(before, groups):
+        means, edges = np.linspace(low, high, count).tolist(), []
+        for _ in range(20):  # k-means, whose groups are runs of the sorted scores
+            cuts = [(a + b) / 2 for a, b in pairwise(means)]
+            before, edges = edges, [0, *(bisect(values, cut) for cut in cuts), len(values)]
+            if before == edges:
                 break
-            sizes = np.bincount(groups, minlength=count)
-            sums = np.bincount(groups, scores, count)
-            means = np.where(sizes, sums / np.maximum(sizes, 1), means)
-        fits.append((np.sum((scores - means[groups]) ** 2), groups, means[groups], sizes.min()))
+            runs = zip(pairwise(edges), means, strict=True)
+            means = [(sums[b] - sums[a]) / (b - a) if b > a else mean for (a, b), mean in runs]
+        groups = np.searchsorted(cuts, scores)
+        fitted = np.array(means)[groups]
+        fits.append((np.sum((scores - fitted) ** 2), groups, fitted, np.diff(edges).min()))
     # Cutting a normal cloud in two leaves a third of its variance, so the gain must be far more.
     three = fits[1][0] < fits[0][0] / 10 and fits[1][3] >= LEAST_GROUP
     _, groups, fitted, _ = fits[int(three)]

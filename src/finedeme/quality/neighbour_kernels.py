@@ -18,14 +18,14 @@ def offer(nearest: Ints, bars: Floats, samples: Ints, keys: Ints) -> None:
     `bars` follow the distance of each row's last.
     """
     last, bits = nearest.shape[1] - 1, bars.view(np.int32)
-    spare = np.zeros(last + 2, np.int64)
     for k in range(len(keys)):
         row, key = nearest[samples[k]], keys[k]
         if key < row[last]:
-            for place in range(last + 1):
-                spare[place + 1] = row[place]
-            for place in range(last + 1):  # with no branch, since where it goes cannot be foreseen
-                row[place] = min(spare[place + 1], max(spare[place], key))
+            place = last
+            while place and row[np.uint64(place - 1)] > key:
+                row[np.uint64(place)] = row[np.uint64(place - 1)]
+                place -= 1
+            row[place] = key
             bits[samples[k]] = row[last] >> 32
 
 

@@ -64,8 +64,8 @@ def find_candidates(parts: tuple[Bits, Bits], runtime: Runtime) -> Candidates:
     totals = np.hstack([*counts, sum(part.compare(*close) for part in parts)])
     is_stranger = np.hstack([*chosen, np.zeros(close.shape[1], bool)])
     once = np.unique(ends[0] * n + ends[1], return_index=True)[1]
-    by_pair = (each[..., once] for each in (ends, totals, is_stranger))
-    return Candidates(*by_pair, np.vstack(strangers), np.hstack(medians))
+    ends, totals, is_stranger = (each[..., once] for each in (ends, totals, is_stranger))
+    return Candidates(ends, totals, is_stranger, np.vstack(strangers), np.hstack(medians))
 
 
 def _screen_all(screening: Bits, shared: _SharedParts, runtime: Runtime) -> tuple[Ints, Ints]:

@@ -27,7 +27,7 @@ def open_bytes(path: FilePath) -> Iterator[IO[bytes]]:
         raise InputError("no such file", path) from None
     except (IsADirectoryError, PermissionError) as error:
         raise InputError(str(error.strerror).lower(), path) from None
-    except (EOFError, isal_zlib.error, igzip.BadGzipFile):
+    except (EOFError, isal_zlib.error, igzip.BadGzipFile):  # type: ignore[misc]
         raise InputError("the gzip file is cut off or damaged", path) from None
 
 

@@ -59,7 +59,7 @@ def unzip(
         try:
             each = (isal_zlib.decompress(b, _GZIP, 1 << 16) for b in run.blocks)
             return b"".join(each)[run.wanted]
-        except isal_zlib.error:
+        except isal_zlib.error:  # type: ignore[misc]
             raise InputError("the gzip file is cut off or damaged", path) from None
 
     return request.map(inflate, _runs(path, size, start, stop))

@@ -97,11 +97,10 @@ def _parse(
         bounds.append(text.find(b"\n", bounds[-1]) + 1 or len(text))
     lines, starts, ends = len(bounds) - 1, np.array(bounds[:-1]), np.array(bounds[1:])
     if not request.everything:
-        names = (_CHROMOSOME.match(text, start) for start in bounds[:-1])
-        passed = [
-            bool(name) and not request.wants(name[0].decode(errors="replace")) for name in names
-        ]
-        ends[passed] = starts[passed]
+        for line, start in enumerate(bounds[:-1]):
+            name = _CHROMOSOME.match(text, start)
+            if name and not request.wants(name[0].decode(errors="replace")):
+                ends[line] = start
     copies = 2
     while (found := _records(text, starts, ends, copies, header, keep_filtered)) is None:
         copies *= 2
