@@ -14,6 +14,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,6 +76,7 @@ def cases(demes, seed):
         both("paint, 5,000 RAD loci", "paint", ["rad.tsv"]),
         both("merge 2 shards", "merge", ["shards"]),
         both("cluster a painting", "cluster", ["base"], seed=seed),
+        both("cluster half a painting", "cluster", ["base"], ids="half.ids", seed=seed),
         both("cluster a matrix", "cluster", [COUNTS], seed=seed),
         both("cluster, fixed K", "cluster", [COUNTS], fixed_k=demes, seed=seed),
         both("cluster, force file", "cluster", [COUNTS], force="force", seed=seed),
@@ -84,8 +86,12 @@ def cases(demes, seed):
         Case("score", ["score", *scoring], f"score(*{scoring!r})"),
         both("report", "report", ["base"], labels="labels"),
         both("report, old run", "report", [COUNTS, "base/mcmc.xml", "base/tree.xml"]),
+        both("report, with a map", "report", ["base"], coordinates="places"),
+        both("run, unphased", "run", ["all.bed"], seed=seed),
+        both("run, RAD loci", "run", ["rad.tsv"], seed=seed),
         both("run", "run", ["all.vcf"], seed=seed),
         both("ancestry", "ancestry", ["all.vcf"], donors="panel.tsv"),
+        both("ancestry, unlinked", "ancestry", ["all.vcf"], donors="panel.tsv", unlinked=True),
         Case(
             "assign", ["assign", "half", "all.vcf", "-o", "out"], "assign('half', 'all.vcf', 'out')"
         ),
@@ -94,6 +100,7 @@ def cases(demes, seed):
         legacy("fs -e meancoincidence", f"fs -e meancoincidence {COUNTS} thin.xml out.csv"),
         legacy("fs -e X2", f"fs -e X2 {COUNTS} base/tree.xml out.csv"),
         legacy("cp, 2 recipients", f"cp {painting} -o two"),
+        legacy("cp -s 10 -b, 2 recipients", f"cp {painting} -s 10 -b -o two", compare=False),
         legacy("combine", "combine -m -o sum whole"),
     ]
 
@@ -148,6 +155,9 @@ def prepare(folder, size, demes, seed):
     (folder / "labels").write_text("".join(f"{name}\t{deme}\n" for name, deme in rows))
     (folder / "ids").write_text("".join(f"{name} {deme} 1\n" for name, deme in rows))
     write_lines(folder / "panel.tsv", (f"{name}\t{deme}" for name, deme in list(rows)[: size // 2]))
+    places = np.random.default_rng(seed).uniform((43, -1), (53, 25), (size, 2))
+    placed = (f"{name} {y} {x}" for name, (y, x) in zip(sample.names, places, strict=False))
+    write_lines(folder / "places", ["sample latitude longitude", *placed])
     write_lines(folder / "half.ids", sample.names[::2])
     finedeme.run(
         folder / "all.vcf", folder / "half", ids=folder / "half.ids", seed=seed, quiet=True
@@ -183,6 +193,33 @@ def time_case(case, size, folder, limit):
     return name, size, cost.wall, cost.cpu, cost.mib, *twin, theirs
 
 
+def time_functions(folder, only):
+    """Those that have no command. A figure's time includes saving it as a PNG."""
+    from matplotlib.figure import Figure
+
+    def drawn(plot, *data):
+        ax = plot(*data, ax=Figure(figsize=(7, 7)).gca())
+        ax.figure.savefig(folder / "figure.png", bbox_inches="tight")
+
+    result = finedeme.load(folder / "base")
+    matrix, clustering = result.coancestry, result.clustering
+    calls = {
+        "load": [folder / "base"],
+        "load_matrix": [folder / "base"],
+        "read_matrix": [folder / COUNTS],
+        "pca": [matrix],
+        **{name: [matrix, clustering] for name in ("distances", "mixtures")},
+        **{f"plot_{name}": [matrix, clustering] for name in ("coancestry", "distances", "pca")},
+        **{f"plot_{name}": [clustering] for name in ("coincidence", "tree")},
+        "plot_map": [clustering, folder / "places"],
+    }
+    for name, data in calls.items():
+        if re.search(only, name):
+            function, start = getattr(finedeme, name), time.perf_counter()
+            drawn(function, *data) if name.startswith("plot") else function(*data)
+            yield name, time.perf_counter() - start
+
+
 def rows(options):
     for number, size in enumerate(options.sizes):
         demes = max(4, size // 100)
@@ -194,6 +231,8 @@ def rows(options):
             for case in cases(demes, options.seed):
                 if re.search(options.only, case.name):
                     yield time_case(case, size, folder, options.limit)
+            for name, seconds in time_functions(folder, options.only):
+                yield name, size, None, None, None, seconds, None, None
 
 
 def main():

@@ -11,8 +11,10 @@ import finedeme
 from finedeme import limits
 from finedeme.data.quality import Quality, RelatedPair
 from finedeme.errors import InputError
+from finedeme.options.reading import Samples
 from finedeme.quality import check
 from finedeme.workflow import sizes, store
+from finedeme.workflow.sources import matrix_source
 
 QUIET = {"quiet": True, "threads": 1}
 
@@ -80,6 +82,22 @@ def test_names_rename_a_painting(with_relatives, sparse):
     assert (result.names, result.coancestry.quality.held_out) == (names, ("IND1", "IND3"))
     with pytest.raises(InputError, match="17 names were given for 18 samples"):
         finedeme.cluster(matrix, names=names[1:])
+
+
+class Frame(np.ndarray):
+    """As much of a pandas one as is used."""
+
+
+@pytest.mark.parametrize("kind", ["shuffled", "numbered rows", "through R"])
+def test_a_frame_of_samples_is_not_taken_for_donor_groups(counts, kind):
+    names = [f"s-{n}" for n in range(12)]
+    order = np.roll(np.arange(12), 5 * (kind == "shuffled"))
+    frame = counts[:, order].copy().view(Frame)
+    frame.index = range(12) if kind == "numbered rows" else names
+    frame.columns = [names[n].replace("-", "." if kind == "through R" else "-") for n in order]
+    matrix = matrix_source(frame, Samples(), None).matrix
+    assert (matrix.names, matrix.donors) == (tuple(names), None)
+    assert np.array_equal(matrix.counts, counts) and np.array_equal(frame, counts[:, order])
 
 
 def test_names_and_positions_are_refused_with_files(vcf, matrix):

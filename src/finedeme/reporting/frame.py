@@ -4,7 +4,7 @@ import json
 import re
 import zlib
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
 
@@ -12,6 +12,7 @@ import jinja2
 import numpy as np
 
 from finedeme.plotting.layout import shorten
+from finedeme.quality.wording import counted, listed
 from finedeme.reporting.table import TEXT, WORDS, Table
 from finedeme.version import __version__
 
@@ -40,7 +41,7 @@ def render(
         lstrip_blocks=True,
         optimized=False,
     )
-    environment.filters |= {"show": show, "count": count, "shorten": shorten, "listed": listed}
+    environment.filters |= {"show": show, "count": counted, "shorten": shorten, "listed": listed}
     environment.globals |= {"zip": zip, "TEXT": TEXT, "WORDS": WORDS, "version": __version__}
     saved = {name: zlib.compress(table.tsv.encode(), 3) for name, table in tables.items()}
     return environment.get_template(template).render(
@@ -55,18 +56,6 @@ def render(
 
 def show(value: Any, form: str) -> str:
     return "" if value is None or value != value else format(value, form)
-
-
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def listed(items: Sequence[str], most: int = 8) -> str:
-    """`a, b and c`, or `a, b and 7 more`."""
-    items = list(items)
-    if len(items) > most:
-        items[most - 1 :] = [f"{len(items) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def _text(data: bytes) -> str:

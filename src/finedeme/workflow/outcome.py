@@ -2,6 +2,7 @@
 
 from finedeme.io.text.samples import population_id
 from finedeme.quality.technical import describe
+from finedeme.quality.wording import counted, listed
 from finedeme.workflow.result import Result
 
 _AGREEMENT = {
@@ -10,17 +11,11 @@ _AGREEMENT = {
     "one-chain": "only one chain was run, so agreement between chains was not checked",
     "none": "the chains have not agreed",
 }
-_MOST_NAMED = 8
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
 
 
 def headline(result: Result) -> str:
     diagnostics = result.clustering.diagnostics
-    found = f"{len(result.names):,} samples in {result.k} population{'s' * (result.k != 1)}"
+    found = f"{len(result.names):,} samples in {counted(result.k, 'population')}"
     verdict = _AGREEMENT[diagnostics["agreement"]]
     if diagnostics.get("sampled_groups") == 0:
         done = "no sample was in doubt, so no chains were needed"
@@ -28,9 +23,9 @@ def headline(result: Result) -> str:
     sentences = [f"{found}; {verdict}."]
     if not result.converged:
         if settled := diagnostics.get("settled"):
-            sentences.append(f"Settled: {_some([population_id(a) for a in settled])}.")
+            sentences.append(f"Settled: {listed([population_id(a) for a in settled])}.")
         if disputed := diagnostics.get("disputed"):
-            sentences.append(f"Still disputed: {_some(disputed)}.")
+            sentences.append(f"Still disputed: {listed(disputed)}.")
     return " ".join(sentences)
 
 
@@ -40,7 +35,7 @@ def cautions(result: Result) -> list[str]:
     lines = [technical] if technical else []
     for gradient in result.evidence.gradients if result.evidence else ():
         lines.append(
-            f"{_some([population_id(a) for a in gradient])} are stretches of one gradient:"
+            f"{listed([population_id(a) for a in gradient])} are stretches of one gradient:"
             " the borders between them are arbitrary."
         )
     return lines

@@ -11,8 +11,8 @@ from finedeme.data.coancestry import Coancestry
 from finedeme.data.subsets import renamed, subset
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
-from finedeme.io.genotypes.haplotypes import Haplotypes
-from finedeme.io.text.matrix import check_matrix, read_matrix, round_matrix
+from finedeme.io.genotypes.haplotypes import Haplotypes, default_names
+from finedeme.io.text.matrix import align, check_matrix, read_matrix, round_matrix
 from finedeme.io.text.samples import check_names, choose
 from finedeme.options.checking import Checking
 from finedeme.options.declare import ArrayLike, FilePath, flags_of, is_path
@@ -182,15 +182,18 @@ def _from_array(given: Any, names: Sequence[str] | None) -> Coancestry:
     if counts.ndim != 2 or not counts.size:
         raise InputError(f"the matrix must have rows and columns, not the shape {counts.shape}")
     if matrix is None:
-        rows = tuple(f"IND{number + 1}" for number in range(len(counts)))
-        columns = rows
+        rows, donors = default_names(len(counts)), None
         if hasattr(given, "columns"):
-            rows, columns = tuple(map(str, given.index)), tuple(map(str, given.columns))
-            if rows != columns and sorted(rows) == sorted(columns):
-                counts, columns = counts[:, np.argsort(columns)[np.argsort(np.argsort(rows))]], rows
+            rows, columns = tuple(map(str, given.index)), list(map(str, given.columns))
+            if rows != tuple(columns):
+                counts = counts.copy()  # its columns may be put in order
+            donors = align(list(rows), columns, counts)
+            numbered = rows == tuple(map(str, range(len(rows))))
+            if donors is None and numbered and set(columns).isdisjoint(rows):
+                rows = tuple(columns)
         elif counts.shape[0] != counts.shape[1]:
-            columns = tuple(f"DONOR{number + 1}" for number in range(counts.shape[1]))
-        matrix = Coancestry(rows, counts, donors=None if rows == columns else columns)
+            donors = tuple(f"DONOR{number + 1}" for number in range(counts.shape[1]))
+        matrix = Coancestry(rows, counts, donors=donors)
     return _named(replace(matrix, counts=counts), names)
 
 

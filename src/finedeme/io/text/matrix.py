@@ -12,6 +12,7 @@ import orjson
 
 from finedeme.data.arrays import Floats
 from finedeme.data.coancestry import Coancestry
+from finedeme.data.subsets import subset
 from finedeme.errors import InputError
 from finedeme.io.text.grid import read_grid
 from finedeme.io.text.samples import choose
@@ -31,13 +32,13 @@ def read_matrix(path: FilePath, ids: FilePath | None = None) -> Coancestry:
     Columns that name none of the rows are donor groups. A c that is absent, 0 or NaN is None.
     """
     c, names, columns, counts = read_grid(path)
-    donors = _align(names, columns, counts, path)
+    donors = align(names, columns, counts, path)
     if donors is None:  # the diagonal takes no part, so it is often left blank
         np.fill_diagonal(counts, np.nan_to_num(np.diagonal(counts), posinf=np.inf))
     _refuse_lengths(counts, path)
     matrix = Coancestry(tuple(names), counts, c, donors)
     if ids is not None:
-        matrix = select_samples(matrix, ids)
+        matrix = subset(matrix, choose(ids, names))
     check_matrix(matrix, path)
     return matrix
 
@@ -56,15 +57,8 @@ def _refuse_lengths(counts: Floats, path: FilePath) -> None:
         )
 
 
-def select_samples(matrix: Coancestry, ids: FilePath) -> Coancestry:
-    """The counts among the samples that an ids file includes."""
-    keep = choose(ids, matrix.names)
-    counts = matrix.counts[keep] if matrix.donors else matrix.counts[np.ix_(keep, keep)]
-    return Coancestry(tuple(matrix.names[i] for i in keep), counts, matrix.c, matrix.donors)
-
-
-def _align(
-    names: list[str], columns: list[str], counts: Floats, path: FilePath
+def align(
+    names: list[str], columns: list[str], counts: Floats, path: FilePath | None = None
 ) -> tuple[str, ...] | None:
     """Put the columns in the rows' order, in place, or return them if they are donor groups."""
     position = {name: index for index, name in enumerate(columns)}

@@ -46,13 +46,12 @@ def read_lines(path: FilePath) -> Iterator[tuple[int, str]]:
             yield number, line.removesuffix("\n")
 
 
-def read_chunks(path: FilePath, size: int, skip: int = 0) -> Iterator[tuple[Ints, Ints]]:
+def read_chunks(path: FilePath, size: int) -> Iterator[tuple[Ints, Ints]]:
     """Whole lines as bytes, about `size` at a time, with where each line ends.
 
     A last line that lacks its ending comes by itself.
     """
     with open_bytes(path) as file:
-        file.seek(skip)
         rest = np.zeros(0, np.uint8)
         while True:
             text = np.empty(len(rest) + max(size, len(rest)), np.uint8)

@@ -9,7 +9,7 @@ from finedeme.analysis import inflation
 from finedeme.clustering.convergence import LEAST_ESS, MOST_GAP, MOST_RHAT, rhat_by_chain
 from finedeme.data.arrays import Array
 from finedeme.quality.technical import MEASURES
-from finedeme.reporting.frame import listed
+from finedeme.quality.wording import listed
 from finedeme.reporting.result.findings import QUANTITIES, Findings
 from finedeme.reporting.table import POPULATION, SAMPLE, TEXT, Table
 
