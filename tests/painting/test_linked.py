@@ -11,9 +11,9 @@ from finedeme.execution.runtime import Runtime
 from finedeme.io.genotypes.haplotypes import Haplotypes
 from finedeme.options.painting import PaintOptions
 from finedeme.painting.linked import copying as linked
-from finedeme.painting.linked import folding
+from finedeme.painting.linked import folding, imputing
 from finedeme.painting.linked.copying import Painter, Panel, Sweep
-from finedeme.painting.linked.imputing import _fill_batch
+from finedeme.painting.linked.imputing import Imputer
 from finedeme.simulation import simulate
 
 
@@ -82,10 +82,10 @@ def test_regions_close_where_the_textbook_closes_them():
         np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-7)
 
 
-def test_a_chromosome_too_long_to_keep_gives_the_same(monkeypatch):
+def test_keeping_fewer_forward_values_gives_the_same(monkeypatch):
     alleles, morgans = sample(10, 1500)
     whole = painted(alleles, morgans, 2, 1000, 1e-3, 10)
-    monkeypatch.setattr(linked, "SEGMENT_BYTES", 1)
+    monkeypatch.setattr(linked, "KEPT_BYTES", 1)
     for ours, theirs in zip(painted(alleles, morgans, 2, 1000, 1e-3, 10), whole, strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-5)
 
@@ -104,14 +104,18 @@ def test_the_unlinked_limit():
     np.testing.assert_allclose(ours, counts, rtol=1e-5)
 
 
-def test_likelihood_and_imputation():
+@pytest.mark.parametrize("room", [1, imputing.KEPT_BYTES])
+def test_likelihood_and_imputation(room, monkeypatch):
+    monkeypatch.setattr(imputing, "KEPT_BYTES", room)
     alleles, morgans = sample(20, 500, megabases=3)
     recipients, donors = alleles[:, :4].copy(), alleles[:, 4:]
     recipients[np.random.default_rng(1).random(recipients.shape) < 0.3] = -1
     owners = 10 + np.arange(36)
-    painter = Painter(Panel(folding.apart(folding.fold(donors)), morgans, owners, owners, 46))
+    forest = folding.apart(folding.fold(donors, leaf_span=1))
+    assert len(forest.roots) > 32
+    painter = Painter(Panel(forest, morgans, owners, owners, 46), Imputer)
     likelihoods = painter.run(Sweep.log_likelihood, recipients, np.arange(4), 900, 1e-3)
-    filled = painter.run(_fill_batch, recipients, np.arange(4), 900, 1e-3)
+    filled = painter.run(Imputer.fill, recipients, np.arange(4), 900, 1e-3)
     for lane, recipient in enumerate(recipients.T):
         copying, _, likelihood = textbook.posterior(recipient, donors, morgans, 900, 1e-3)
         assert likelihoods[lane] == pytest.approx(likelihood, rel=1e-5)
@@ -128,3 +132,19 @@ def test_a_root_groups_exactly_the_equal_strings(shape):
     for (start, stop), labels in zip(spans, forest.labels, strict=True):
         strings = [column.tobytes() for column in alleles[start:stop].T]
         assert len(set(strings)) == len(set(labels)) == len(set(zip(strings, labels, strict=True)))
+
+
+def test_a_missing_donor_allele_emits_like_the_average_known_one():
+    alleles, morgans = sample(20, 300, rare=True, megabases=1)
+    recipient, donors = alleles[:, :1], alleles[:, 2:].copy()
+    donors[np.random.default_rng(1).random(donors.shape) < 0.02] = -1
+    forward, expected = np.zeros(38), 0
+    for own, row, stay in zip(recipient, donors, [0, *np.exp(-900 * morgans)], strict=True):
+        prior, emission = stay * forward + (1 - stay) / 38, np.where(row == own, 0.999, 0.001)
+        likelihood = np.average(emission[row >= 0], weights=prior[row >= 0])
+        forward = prior * np.where(row >= 0, emission / likelihood, 1)
+        expected += np.log(likelihood)
+    owners = 1 + np.arange(38)
+    painter = Painter(Panel(folding.fold(donors), morgans, owners, owners, 39), Sweep)
+    found = painter.run(Sweep.log_likelihood, recipient, np.arange(1), 900, 1e-3)
+    assert found[0] == pytest.approx(expected, rel=1e-5)

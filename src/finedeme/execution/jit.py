@@ -10,11 +10,13 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that loops vectorise; infinities and NaN keep their meaning.
 VECTOR_MATH = {"reassoc", "contract", "nsz", "arcp"}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 class _FirstUse(event.Listener):
@@ -52,13 +54,24 @@ def _keep_compiled(dispatcher: Any) -> None:
     dispatcher._cache._guard_against_spurious_io_errors = partial(suppress, OSError)
 
 
+def _load(cache: Any, signature: Any, context: Any) -> Any:
+    """Numba would first import its whole compiler, and SciPy's linear algebra, in every process.
+
+    Machine code needs only the allocator.
+    """
+    rtsys.initialize(context)
+    with suppress(OSError):
+        return cache._load_overload(signature, context)
+
+
 def compiled(**options: Any) -> Callable[[Function], Function]:
     """Compile on first call, without the GIL, and cache wherever a folder is writable."""
 
     def decorate(function: Function) -> Function:
-        dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        dispatcher = numba.njit(**(_OPTIONS | options))(function)
         with suppress(RuntimeError):  # no writable cache folder: compile in each process
             _keep_compiled(dispatcher)
+            dispatcher._cache.load_overload = partial(_load, dispatcher._cache)
         return cast(Function, dispatcher)
 
     return decorate

@@ -1,26 +1,30 @@
 """The linked copying model on one chromosome: recipients against a folded panel of donors."""
 
-from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from contextlib import contextmanager
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from finedeme.data.arrays import Bools, Floats, Ints
+from finedeme.data.arrays import Floats, Ints
 from finedeme.painting.donors import left_out
 from finedeme.painting.linked import kernels
-from finedeme.painting.linked.folding import SIZE, SLOT, START, STOP, Forest
+from finedeme.painting.linked.barring import Bars
+from finedeme.painting.linked.folding import MAX_SPAN, SIZE, SLOT, START, STOP, Forest
 from finedeme.painting.linked.vectors import BATCH, batch_rows
 
 Result = TypeVar("Result")
+Kind = TypeVar("Kind", bound="Sweep")
 
-SEGMENT_BYTES = 1 << 27
-"""Forward values that a thread keeps. A longer chromosome takes a second forward pass."""
+KEPT_BYTES = 1 << 27
+"""The most forward values that a thread keeps."""
+MARK_ROOTS = 16
+"""Roots between kept forward values."""
 SAFE_BACKWARD = 1e28
 """Below this, whatever underflows in single precision has a posterior under 1e-10."""
 LEAST_JUMP = 1e-200
 """Keeps double precision in range where the map is flat."""
+_LANES = np.arange(BATCH)
 
 
 class Panel(NamedTuple):
@@ -79,25 +83,22 @@ class Sweep:
     def __init__(self, panel: Panel, dtype: Any) -> None:
         self.panel, self.forest, self.dtype = panel, panel.forest, dtype
         nodes, roots = self.forest.nodes, self.forest.roots
-        self.donors = donors = len(panel.owners)
-        width = panel.width
-        rows = np.arange(len(roots)) * donors + 2 * nodes[roots, START]
-        segment = rows // max(SEGMENT_BYTES // (BATCH * 4), 32 * donors)
-        cuts = [0, *(np.flatnonzero(np.diff(segment)) + 1).tolist(), len(roots)]
-        self.segments = list(pairwise(cuts))
+        sites, donors, width = nodes[-1, STOP], len(panel.owners), panel.width
         self.block_starts = [0, *np.searchsorted(nodes[roots, START], panel.cuts).tolist()]
+        slots = (nodes[:, SLOT] + nodes[:, SIZE]).max()
+        marks = self.marks()
         self.batch = kernels.Batch(
-            alleles=np.empty((nodes[-1, STOP], BATCH), np.int8),
-            barred=np.empty(donors, f"<u{BATCH // 8}"),
+            alleles=np.empty((sites, BATCH), np.int8),
+            bars=Bars.none(self.forest, dtype),
+            marks=marks,
             state=batch_rows(5, dtype),
-            table=batch_rows(
-                kernels.BACKWARD_ROWS * (nodes[:, SLOT] + nodes[:, SIZE]).max(), dtype
-            ),
-            forward=batch_rows((np.diff(cuts).max() + 1) * donors, dtype),
-            scales=batch_rows(2 * max(self.sites(*span) for span in self.segments), dtype),
-            backward=batch_rows(donors, dtype),
-            counts=batch_rows(width, dtype),
-            lengths=batch_rows(width, dtype),
+            masses=batch_rows(slots, dtype),
+            table=batch_rows(kernels.ROWS * slots, dtype),
+            forward=batch_rows(donors, dtype),
+            kept=batch_rows(marks.max() + donors, dtype),
+            scales=batch_rows(sites, dtype),
+            unknown=batch_rows(sites * self.forest.gaps.any(), dtype),
+            backward=batch_rows(2 * donors, dtype),
         )
         self.regions = kernels.Regions(
             np.zeros((BATCH, width)),
@@ -106,98 +107,97 @@ class Sweep:
             np.zeros(4 * donors),
             np.zeros(width),
         )
+        shape = 2, len(self.block_starts), width, BATCH
+        self.tables = batch_rows(np.prod(shape[:3]), dtype).reshape(shape)
 
-    def sites(self, begin: int, end: int) -> int:
-        nodes, roots = self.forest.nodes, self.forest.roots
-        return int(nodes[roots[end - 1], STOP] - nodes[roots[begin], START])
+    def marks(self) -> Ints:
+        """f is kept where a block begins, and often enough to stop rounding errors building up."""
+        starts, donors = self.forest.nodes[self.forest.roots, START], len(self.panel.owners)
+        due = np.arange(len(starts)) / MARK_ROOTS + starts / MAX_SPAN
+        due *= min(1, KEPT_BYTES / (4 * BATCH * donors * (due[-1] + 1)))
+        marked = np.diff(due.astype(int), prepend=-1) > 0
+        marked[self.block_starts] = True
+        return np.where(marked, (np.cumsum(marked) - 1) * donors, -1)
 
     def set_model(self, ne: float, mu: float, region: float = np.inf) -> None:
         self.model = model_of(self.panel.morgans, self.panel.columns, self.dtype, ne, mu, region)
 
     def set_recipients(self, alleles: Ints, owners: Ints) -> None:
         """Sites x at most BATCH haplotypes, and their samples. Spare lanes repeat the last."""
-        self.batch.alleles[:, : len(owners)] = alleles
-        self.batch.alleles[:, len(owners) :] = alleles[:, -1:]
-        lanes = owners[np.minimum(np.arange(BATCH), len(owners) - 1)]
-        panel = self.panel
-        barred = lanes[:, None]
+        panel, batch = self.panel, self.batch
+        batch.alleles[:, : len(owners)] = alleles
+        batch.alleles[:, len(owners) :] = alleles[:, -1:]
+        lanes = owners[np.minimum(_LANES, len(owners) - 1)]
+        samples = lanes[:, None]
         if panel.balanced:
-            barred = left_out(lanes, panel.owners, panel.columns, panel.width)[:, panel.columns]
-        self.bar((barred == panel.owners).T)
-        self.batch.state[kernels.OPEN] = np.where(np.arange(BATCH) < len(owners), 0, -np.inf)
+            samples = left_out(lanes, panel.owners, panel.columns, panel.width)[:, panel.columns]
+        barred = samples == panel.owners
+        donors = np.flatnonzero(barred.any(axis=0))
+        barred = barred[:, donors]
+        batch.bars.bits[:] = 0
+        batch.bars.bits[donors] = (1 << _LANES) @ barred
+        self.batch = batch._replace(bars=batch.bars._replace(donors=donors))
+        self._allowed = ~barred.T
+        batch.state[kernels.PRIOR] = 1 / (len(panel.owners) - barred.sum(axis=1))
+        batch.state[kernels.OPEN] = np.where(len(owners) > _LANES, 0, -np.inf)
 
-    def bar(self, barred: Bools) -> None:
-        """Donors x BATCH: those that each recipient may not copy."""
-        self.allowed = ~barred
-        self.batch.barred.view(np.uint8)[:] = np.packbits(barred, bitorder="little")
-        self.batch.state[kernels.PRIOR] = 1 / self.allowed.sum(axis=0)
+    def forward(self) -> None:
+        self.batch.forward[:] = 0  # the first site is a certain jump
+        kernels.forward(self.forest, self.model, self.batch, 0, len(self.forest.roots))
 
-    def forwards(self) -> Iterator[tuple[int, int]]:
-        """Run the forward pass, pausing after each segment."""
-        values, donors = self.batch.forward, self.donors
-        values[:donors] = 0  # the first site is a certain jump
-        for begin, end in self.segments:
-            kernels.forward(self.forest, self.model, self.batch, begin, end)
-            yield begin, end
-            if end < len(self.forest.roots):
-                values[:donors] = values[(end - begin) * donors :][:donors]
-
-    def backwards(self) -> Iterator[tuple[int, int]]:
-        """The segments from last to first, each ready for the caller to run `backward` on."""
-        batch, donors = self.batch, self.donors
-        starts = [batch.forward[:donors].copy() for _ in self.forwards()]
-        batch.backward[:] = self.allowed
+    @contextmanager
+    def going_back(self) -> Iterator[None]:
+        """Around the calls that make up one backward pass."""
+        batch = self.batch
+        batch.backward[::2], batch.backward[1::2] = 1, 0
+        batch.backward[2 * batch.bars.donors] = self._allowed
         batch.state[kernels.RESCALE :] = 1
-        for array in (batch.counts, batch.lengths, *self.regions):
-            array[:] = 0
-        yield self.segments[-1]
-        for span, start in zip(self.segments[-2::-1], starts[-2::-1], strict=True):
-            batch.forward[:donors] = start
-            kernels.forward(self.forest, self.model, batch, *span)
-            yield span
+        yield
         safe = self.dtype == np.float64 or (batch.state[kernels.PEAK] < SAFE_BACKWARD).all()
         if not (safe and np.isfinite(batch.backward).all()):
             raise OutOfRange
 
     def log_likelihood(self) -> Floats:
-        total = np.zeros(BATCH)
-        for span in self.forwards():
-            scales = self.batch.scales[: 2 * self.sites(*span) : 2]
-            with np.errstate(all="ignore"):
-                total += np.log(scales).sum(axis=0, dtype=np.float64)
+        self.forward()
+        with np.errstate(all="ignore"):
+            total = np.log(self.batch.scales).sum(axis=0, dtype=np.float64)
         if not np.isfinite(total).all():
             raise OutOfRange
         return total
 
     def paint(self) -> Painted:
-        """The chunks of closed regions are left in `regions`, and are not among those returned."""
-        batch, starts = self.batch, self.block_starts
-        counts, lengths = np.zeros((2, len(starts), *batch.counts.shape), self.dtype)
-        for begin, end in self.backwards():
-            edges = [end, *(start for start in starts[::-1] if begin < start < end), begin]
-            for stop, start in pairwise(edges):
-                kernels.backward(self.forest, self.model, batch, self.regions, begin, start, stop)
-                block = bisect_right(starts, start) - 1
-                lengths[block] += batch.lengths
-                batch.lengths[:] = 0
-                if not start or np.isinf(self.model.region):  # a region runs on across blocks
-                    counts[block] += batch.counts
-                    batch.counts[:] = 0
-        if not np.isfinite(counts.sum() + lengths.sum() + self.regions.sums.sum()):
+        """The tables are good until the next call.
+
+        The chunks of closed regions are left in `regions`, and are not among those returned.
+        """
+        edges = [*self.block_starts, len(self.forest.roots)]
+        regional = np.isfinite(self.model.region)
+        for array in (self.tables, *self.regions[: 3 * regional]):
+            array[:] = 0
+        counts, lengths = self.tables
+        self.forward()
+        with self.going_back():
+            for block in reversed(range(len(lengths))):
+                chunks = counts[0 if regional else block]  # a region runs on across blocks
+                kernels.backward(
+                    self.forest, self.model, self.batch, self.regions, edges[block],
+                    edges[block + 1], chunks, lengths[block],
+                )  # fmt: skip
+        if not np.isfinite(self.tables.max() + (regional and self.regions.sums.max())):
             raise OutOfRange
         return Painted(counts, lengths)
 
 
-class Painter:
+class Painter(Generic[Kind]):
     """Works in single precision, and repeats in double the rare batch that needs its range."""
 
-    def __init__(self, panel: Panel) -> None:
-        self._panel = panel
-        self._sweeps: dict[Any, Sweep] = {}
+    def __init__(self, panel: Panel, kind: type[Kind]) -> None:
+        self._panel, self._kind = panel, kind
+        self._sweeps: dict[Any, Kind] = {}
         self._models: dict[Any, tuple[float, ...]] = {}
 
     def run(
-        self, job: Callable[[Sweep], Result], alleles: Ints, owners: Ints, *model: float
+        self, job: Callable[[Kind], Result], alleles: Ints, owners: Ints, *model: float
     ) -> Result:
         """`job` on at most BATCH recipients, under Ne, mu and perhaps the size of a region."""
         try:
@@ -205,9 +205,9 @@ class Painter:
         except OutOfRange:
             return job(self._prepare(np.float64, alleles, owners, model))
 
-    def _prepare(self, dtype: Any, alleles: Ints, owners: Ints, model: tuple[float, ...]) -> Sweep:
+    def _prepare(self, dtype: Any, alleles: Ints, owners: Ints, model: tuple[float, ...]) -> Kind:
         if dtype not in self._sweeps:
-            self._sweeps[dtype] = Sweep(self._panel, dtype)
+            self._sweeps[dtype] = self._kind(self._panel, dtype)
         sweep = self._sweeps[dtype]
         if self._models.get(dtype) != model:
             sweep.set_model(*model)

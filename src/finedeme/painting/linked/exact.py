@@ -6,7 +6,7 @@ import numpy as np
 
 from finedeme.data.arrays import Floats, Ints
 from finedeme.execution.runtime import Runtime, Shared
-from finedeme.painting.linked.copying import SEGMENT_BYTES, Painter, Sweep, batches
+from finedeme.painting.linked.copying import KEPT_BYTES, Painter, Sweep, batches
 from finedeme.painting.linked.fitting import Fit
 from finedeme.painting.linked.genome import Genome, SharedPanel, Stretch
 from finedeme.painting.linked.sums import Sums, Task
@@ -41,12 +41,12 @@ class ExactPainter(NamedTuple):
     def memory(sites: int, haplotypes: int) -> tuple[int, int]:
         """About how many bytes a stretch takes, and each thread that paints it."""
         held = sites * (haplotypes + _FOREST_BYTES)
-        return held, min(SEGMENT_BYTES, 4 * held) + 4000 * haplotypes
+        return held, min(KEPT_BYTES, held // 4) + 150 * sites + 4000 * haplotypes
 
     def paint(self, task: Task) -> Sums:
         """A row depends only on its own run of BATCH recipients, however the work is cut."""
         sums = Sums.zeros(len(task.recipients), task.layout, task.region, task.blocks)
-        painter = Painter(self.panel.get())
+        painter = Painter(self.panel.get(), Sweep)
         for rows in batches(len(task.recipients)):
             counts, lengths, *regions = self._paint_samples(painter, task, task.recipients[rows])
             sums.fill(task, rows, counts, lengths)
@@ -56,7 +56,7 @@ class ExactPainter(NamedTuple):
                     total[rows] = part
         return sums
 
-    def _paint_samples(self, painter: Painter, task: Task, recipients: Ints) -> list[Floats]:
+    def _paint_samples(self, painter: Painter[Sweep], task: Task, recipients: Ints) -> list[Floats]:
         """Counts and lengths as blocks x recipients x columns, and then any tables of regions."""
 
         def paint(sweep: Sweep) -> list[Floats]:

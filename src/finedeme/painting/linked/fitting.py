@@ -45,7 +45,7 @@ class _Sample:
         self.sites = len(alleles)
         self.alleles, self.owners = alleles[:, chosen], owners[chosen]
         self.typed = np.maximum(np.sum(self.alleles >= 0, axis=0), 1)
-        self._painter = Painter(genome.panel(alleles, owners, self.morgans))
+        self._painter = Painter(genome.panel(alleles, owners, self.morgans), Sweep)
 
     def each(self, job: Callable[[Sweep], Floats], ne: float, mu: float) -> Floats:
         results = [

@@ -1,9 +1,9 @@
 """Folding a panel of donors into trees of distinct allele strings.
 
 A node covers a run of sites, and its groups are the distinct strings that the donors carry there.
-A leaf is one site, whose groups are its alleles. Any other node joins two neighbours, and each of
-its groups is a pair of theirs. Joining stops where it would no longer save work, which leaves a
-row of roots along the chromosome.
+A leaf is a run with few groups. Any other node joins two neighbours, and each of its groups is a
+pair of theirs. Joining stops where it would no longer save work, which leaves a row of roots along
+the chromosome.
 """
 
 from collections.abc import Sequence
@@ -11,32 +11,44 @@ from typing import NamedTuple
 
 import numpy as np
 
-from finedeme.data.arrays import Array, Ints
+from finedeme.data.arrays import Array, Floats, Ints
 from finedeme.execution.jit import compiled
 
 # Columns of `Forest.nodes`. Nodes follow their children, so a node's right child is `node - 1`.
-SIZE, FIRST, LEFT, PARENT, START, STOP, SLOT, STEP = range(8)
+COLUMNS = 10
+SIZE, FIRST, LEFT, PARENT, START, STOP, SLOT, STEP, LAST_STEP, CODES = range(COLUMNS)
 # The moments at which a walk from left to right is at a node.
 BEFORE, BETWEEN, AFTER, LEAF = range(4)
 
-ROOT_SHARE = 0.5
+LEAF_SIZE = 10
+"""The most groups in a leaf of several sites."""
+LEAF_SPAN = 256
+ROOT_SHARE = 0.4
 """A node has at most this many groups for each donor."""
 BALANCE = 1.4
 """A node waits for its right neighbour to come within this factor of its size."""
 MAX_SPAN = 4096
-"""Sites in a node. Rounding errors are reset at each root."""
+"""Sites in a node. Rounding errors are reset only between roots."""
 
 # These kernels allocate nothing, and compile faster without reference counts or unused wrappers.
 _entry = compiled(_nrt=False)
-_inner = compiled(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_inner = compiled(_nrt=False, no_cpython_wrapper=True)
 
 
 class Forest(NamedTuple):
     nodes: Ints
-    """SIZE groups, listed in `parts` from FIRST on; sites START to STOP; LEFT and PARENT are -1
-    where there is none; SLOT is the node's first row in the scratch table; STEP, in `walk`."""
+    """SIZE groups, listed in `parts` and `members` from FIRST on; sites START to STOP; LEFT and
+    PARENT are -1 where there is none; SLOT is the node's first row in the scratch tables; it is
+    walked from STEP to LAST_STEP; a leaf's `codes` begin at CODES."""
     parts: Ints
-    """Each group's group in the left and the right child. At a leaf, its allele + 1."""
+    """Each group's group in the left and the right child, in the order of the left ones. At a
+    leaf, one of its donors."""
+    members: Floats
+    """Each group's number of donors."""
+    codes: Ints
+    """For each leaf, sites x groups: the allele + 1."""
+    gaps: Ints
+    """1 at the sites where a donor's allele is missing."""
     walk: Ints
     """4 x node + moment, depth first."""
     roots: Ints
@@ -44,41 +56,49 @@ class Forest(NamedTuple):
     """Roots x donors: each donor's group."""
 
 
-def fold(alleles: Ints, cuts: Sequence[int] = ()) -> Forest:
+def fold(alleles: Ints, cuts: Sequence[int] = (), leaf_span: int = LEAF_SPAN) -> Forest:
     """Fold sites x donors, with a root starting at each of the sites `cuts`.
 
     Groups are numbered as they first appear, so allele codes are moot.
     """
     sites, donors = alleles.shape
     limit = min(int(ROOT_SHARE * donors), np.iinfo(np.uint16).max)
-    nodes = np.full((2 * sites, 8), -1, np.int64)
+    nodes = np.zeros((2 * sites, COLUMNS), np.int64)
     waiting = np.empty(MAX_SPAN.bit_length() + 32, np.int64)
     groups = np.empty((len(waiting) + 1, donors), np.uint32)
-    table = np.empty(1 << (4 * donors + 256).bit_length(), np.int64)
-    pairs = np.empty((donors, 2), np.uint16)
-    more_parts = np.empty((max(1 << 20, 4 * len(waiting) * donors), 2), np.uint16)
+    table = np.empty(1 << (4 * donors + 256 * LEAF_SIZE).bit_length(), np.int64)
+    pairs = np.empty((donors, 2), np.uint32)
+    more_parts = np.empty((max(1 << 20, 4 * len(waiting) * donors), 2), np.uint32)
     more_labels = np.empty((max(4 * len(waiting), (1 << 21) // donors), donors), np.uint16)
-    parts, labels = [], []
+    all_parts, all_labels = [], []
     state = np.zeros(4, np.int64)
     alleles = np.ascontiguousarray(alleles, np.int8)
     while state[0] < sites:
         reach = alleles[: next((cut for cut in cuts if cut > state[0]), sites)]
         used, rooted = _grow(
-            reach, limit, nodes, waiting, groups, table, pairs, more_parts, more_labels, state
-        )
-        parts.append(more_parts[:used].copy())
-        labels.append(more_labels[:rooted].copy())
-    nodes = nodes[: state[1]]
+            reach, limit, leaf_span, nodes, waiting, groups, table, pairs, more_parts, more_labels,
+            state,
+        )  # fmt: skip
+        all_parts.append(more_parts[:used].copy())
+        all_labels.append(more_labels[:rooted].copy())
+    nodes, parts, labels = nodes[: state[1]], np.concatenate(all_parts), np.concatenate(all_labels)
+
     roots = np.flatnonzero(nodes[:, PARENT] < 0)
-    walk = np.empty(4 * sites - 3 * len(roots), np.int64)
-    nodes[roots, SLOT] = 0
-    nodes[roots, STEP] = 4 * nodes[roots, START] - 3 * np.arange(len(roots))
-    _lay_out(nodes, walk)
-    return Forest(nodes, np.concatenate(parts), walk, roots, np.concatenate(labels))
+    steps = 2 * np.diff(roots, prepend=-1) - 1
+    nodes[roots, STEP], nodes[roots, LAST_STEP] = np.cumsum(steps) - steps, np.cumsum(steps) - 1
+    cells = (nodes[:, LEFT] < 0) * nodes[:, SIZE] * (nodes[:, STOP] - nodes[:, START])
+    nodes[:, CODES] = np.cumsum(cells) - cells
+    members = np.zeros(len(parts), np.float32)
+    for (size, first), labelled in zip(nodes[roots][:, [SIZE, FIRST]], labels, strict=True):
+        members[first : first + size] = np.bincount(labelled)
+    codes, walk = np.empty(cells.sum(), np.uint8), np.empty(steps.sum(), np.int64)
+    _lay_out(alleles, nodes, parts, members, codes, walk)
+    gaps = (alleles.min(axis=1) < 0).view(np.uint8)
+    return Forest(nodes, parts, members, codes, gaps, walk, roots, labels)
 
 
 def apart(forest: Forest) -> Forest:
-    """The same forest, with rows of its own in the scratch table for every node of a root."""
+    """The same forest, with rows of its own in the scratch tables for every node of a root."""
     nodes = forest.nodes.copy()
     ends = nodes[:, FIRST] + nodes[:, SIZE]
     nodes[:, SLOT] = np.repeat(ends[forest.roots], np.diff(forest.roots, prepend=-1)) - ends
@@ -89,6 +109,7 @@ def apart(forest: Forest) -> Forest:
 def _grow(
     alleles: Array,
     limit: int,
+    leaf_span: int,
     nodes: Array,
     waiting: Array,
     groups: Array,
@@ -106,17 +127,17 @@ def _grow(
     sites, donors = alleles.shape
     site, count, depth, earlier = state[0], state[1], state[2], state[3]
     deepest = len(waiting)
+    joined = groups[deepest]
     used = rooted = 0
     while site < sites and used + deepest * donors < len(parts) and rooted + deepest < len(labels):
         left, start = -1, site
-        size = _split_by_allele(alleles[site], groups[depth], table, pairs)
-        site += 1
+        size, site = _leaf(
+            alleles, site, min(site + leaf_span, sites), groups[depth], joined, table, parts[used:]
+        )
         while True:
             node = nodes[count]
-            node[SIZE], node[FIRST], node[LEFT] = size, earlier + used, left
+            node[SIZE], node[FIRST], node[LEFT], node[PARENT] = size, earlier + used, left, -1
             node[START], node[STOP] = start, site
-            for group in range(size):
-                parts[used + group, 0], parts[used + group, 1] = pairs[group, 0], pairs[group, 1]
             used += size
             waiting[depth] = count
             depth += 1
@@ -124,17 +145,14 @@ def _grow(
             if depth == 1:
                 break
             left = waiting[depth - 2]
-            start = nodes[left, START]
-            if nodes[left, SIZE] > BALANCE * size and site < sites and depth < deepest:
+            start, lefts = nodes[left, START], nodes[left, SIZE]
+            if lefts > BALANCE * size and site < sites and depth < deepest:
                 break
-            joined = groups[deepest]
-            size = _pair_up(
-                groups[depth - 2], groups[depth - 1], nodes[left, SIZE], size, joined, table, pairs
-            )
+            size = _pair_up(groups[depth - 2], groups[depth - 1], lefts, size, joined, table, pairs)
             if size <= limit and site - start <= MAX_SPAN:
                 nodes[left, PARENT] = nodes[count - 1, PARENT] = count
                 depth -= 2
-                _copy(joined, groups[depth])
+                _sort(pairs, size, lefts, joined, table, parts[used:], groups[depth])
                 continue
             for level in range(depth - 1):  # all below the top can grow no more
                 _copy(groups[level], labels[rooted + level])
@@ -156,18 +174,34 @@ def _copy(source: Array, target: Array) -> None:
 
 
 @_inner
-def _split_by_allele(alleles: Array, groups: Array, table: Array, pairs: Array) -> int:
-    for slot in range(256):
-        table[slot] = -1
-    size = 0
-    for donor in range(len(alleles)):
-        code = np.uint8(alleles[donor] + 1)
-        if table[code] < 0:
-            table[code] = size
-            pairs[size, 0] = pairs[size, 1] = code
-            size += 1
-        groups[donor] = table[code]
-    return size
+def _leaf(
+    alleles: Array, start: int, stop: int, groups: Array, finer: Array, table: Array, parts: Array
+) -> tuple[int, int]:
+    """Split the donors by one site after another. Returns the leaf's size and where it stops."""
+    for donor in range(len(groups)):
+        groups[donor] = 0
+    size, site = 1, start
+    while site < stop and size <= LEAF_SIZE:
+        for slot in range(256 * size):
+            table[slot] = -1
+        found, row = 0, alleles[site]
+        for donor in range(len(groups)):
+            key = np.uint32(groups[donor] << 8 | np.uint8(row[donor]))
+            if table[key] < 0:
+                table[key] = found
+                found += 1
+            finer[donor] = table[key]
+        if found > LEAF_SIZE and site > start:
+            break
+        _copy(finer, groups)
+        size, site = found, site + 1
+    found = donor = 0
+    while found < size:
+        if groups[donor] == found:
+            parts[found, 0] = parts[found, 1] = donor
+            found += 1
+        donor += 1
+    return size, site
 
 
 @_inner
@@ -198,19 +232,52 @@ def _pair_up(
     return size
 
 
+@_inner
+def _sort(
+    pairs: Array, size: int, lefts: int, joined: Array, table: Array, parts: Array, groups: Array
+) -> None:
+    """Renumber the pairs in the order of their left groups, whose rows then stay in the cache."""
+    places = table[size:]
+    for left in range(lefts + 1):
+        places[left] = 0
+    for pair in range(size):
+        places[pairs[pair, 0] + 1] += 1
+    for left in range(lefts):
+        places[left + 1] += places[left]
+    for pair in range(size):
+        left = pairs[pair, 0]
+        place = table[pair] = places[left]
+        places[left] += 1
+        parts[place, 0], parts[place, 1] = left, pairs[pair, 1]
+    for donor in range(len(groups)):
+        groups[donor] = table[joined[donor]]
+
+
 @_entry
-def _lay_out(nodes: Array, walk: Array) -> None:
-    """Fill in the walk, and give each node rows that nothing uses while it is needed."""
-    for node in range(len(nodes) - 1, -1, -1):
-        step, left, right = nodes[node, STEP], nodes[node, LEFT], node - 1
-        if left < 0:
-            walk[step] = 4 * node + LEAF
+def _lay_out(
+    alleles: Array, nodes: Array, parts: Array, members: Array, codes: Array, walk: Array
+) -> None:
+    """Work down from the roots. Each node gets rows that nothing uses while it is needed."""
+    for number in range(len(nodes) - 1, -1, -1):
+        node = nodes[number]
+        size, first = node[SIZE], node[FIRST]
+        if node[LEFT] < 0:
+            walk[node[STEP]] = 4 * number + LEAF
+            cell = node[CODES]
+            for site in range(node[START], node[STOP]):
+                for group in range(size):
+                    codes[cell + group] = alleles[site, parts[first + group, 0]] + 1
+                cell += size
             continue
-        parent = nodes[node, PARENT]
-        last = node if parent < 0 else parent - 1  # siblings lie side by side
-        nodes[left, SLOT] = nodes[last, SLOT] + nodes[last, SIZE]
-        nodes[right, SLOT] = nodes[left, SLOT] + nodes[left, SIZE]
-        between = step + 4 * (nodes[left, STOP] - nodes[left, START]) - 2
-        nodes[left, STEP], nodes[right, STEP] = step + 1, between + 1
-        walk[step], walk[between] = 4 * node + BEFORE, 4 * node + BETWEEN
-        walk[step + 4 * (nodes[node, STOP] - nodes[node, START] - 1)] = 4 * node + AFTER
+        left, right = nodes[node[LEFT]], nodes[number - 1]
+        for group in range(first, first + size):
+            members[left[FIRST] + parts[group, 0]] += members[group]
+            members[right[FIRST] + parts[group, 1]] += members[group]
+        last = nodes[number if node[PARENT] < 0 else node[PARENT] - 1]  # siblings lie side by side
+        left[SLOT] = last[SLOT] + last[SIZE]
+        right[SLOT] = left[SLOT] + left[SIZE]
+        between = node[LAST_STEP] - 2 * (number - 1 - node[LEFT])
+        left[STEP], left[LAST_STEP] = node[STEP] + 1, between - 1
+        right[STEP], right[LAST_STEP] = between + 1, node[LAST_STEP] - 1
+        walk[node[STEP]], walk[between] = 4 * number + BEFORE, 4 * number + BETWEEN
+        walk[node[LAST_STEP]] = 4 * number + AFTER

@@ -11,7 +11,7 @@ from finedeme.execution.runtime import Runtime, Shared
 from finedeme.io.genotypes.store import Chromosome, Genotypes
 from finedeme.painting.donors import Design
 from finedeme.painting.linked.copying import Panel
-from finedeme.painting.linked.folding import Forest, fold
+from finedeme.painting.linked.folding import LEAF_SPAN, Forest, fold
 
 MANY_CHROMOSOMES = 100
 """More than this are taken for contigs, which ChromoPainter's regions run across."""
@@ -71,12 +71,13 @@ class Genome:
         return np.flatnonzero((columns >= 0) & (copy < least))
 
     def panel(
-        self, alleles: Ints, owners: Ints, morgans: Floats, cuts: tuple[int, ...] = ()
-    ) -> Panel:
+        self, alleles: Ints, owners: Ints, morgans: Floats, cuts: tuple[int, ...] = (),
+        leaf_span: int = LEAF_SPAN,
+    ) -> Panel:  # fmt: skip
         donors, design = self.donors(owners), self.design
         if len(donors) < len(owners):
             alleles = alleles.take(donors, axis=1)
-        forest, samples = fold(alleles, cuts), owners[donors]
+        forest, samples = fold(alleles, cuts, leaf_span), owners[donors]
         return Panel(
             forest, morgans, samples, design.columns[samples], design.width, design.balanced, cuts
         )

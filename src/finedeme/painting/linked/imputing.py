@@ -5,18 +5,18 @@ Any way of painting around the gaps makes a poorly genotyped batch a population 
 
 from collections import deque
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from finedeme.data.arrays import Floats, Ints
 from finedeme.execution.runtime import Runtime, Shared
-from finedeme.painting.linked.copying import Painter, Sweep, batches
+from finedeme.painting.linked.copying import KEPT_BYTES, Painter, Panel, Sweep, batches
 from finedeme.painting.linked.fitting import Fit
 from finedeme.painting.linked.folding import apart
 from finedeme.painting.linked.genome import Genome, SharedPanel
 from finedeme.painting.linked.imputing_kernels import SUMS, impute
-from finedeme.painting.linked.kernels import BACKWARD_ROWS
+from finedeme.painting.linked.kernels import forward
 from finedeme.painting.linked.vectors import BATCH, batch_rows
 
 HAPLOTYPES_AT_ONCE = 8 * BATCH
@@ -50,7 +50,7 @@ def fill_gaps(
     waiting: deque[int] = deque()
 
     def prepare() -> tuple[SharedPanel, Shared]:
-        panel = genome.panel(alleles, owners, morgans)
+        panel = genome.panel(alleles, owners, morgans, leaf_span=1)
         shared = SharedPanel.of(panel._replace(forest=apart(panel.forest)), runtime)
         return shared, runtime.share("gappy", alleles)
 
@@ -76,21 +76,41 @@ def fill_gaps(
 
 def _fill_some(task: _Task) -> Ints:
     """Only the alleles of the gaps, which tell nothing without the genotypes."""
-    painter = Painter(task.panel.get())
+    painter = Painter(task.panel.get(), Imputer)
     alleles = task.alleles.get().take(task.haplotypes, axis=1)
     gaps = alleles < 0
     for batch in batches(len(task.haplotypes)):
         filled = painter.run(
-            _fill_batch, alleles[:, batch], task.owners[batch], task.fit.ne, task.fit.mu
+            Imputer.fill, alleles[:, batch], task.owners[batch], task.fit.ne, task.fit.mu
         )
         alleles[:, batch] = filled[:, : batch.stop - batch.start]
     return alleles[gaps]
 
 
-def _fill_batch(sweep: Sweep) -> Ints:
-    batch = sweep.batch
-    sums = batch_rows(SUMS * len(batch.table) // BACKWARD_ROWS, sweep.dtype)
-    alleles = batch.alleles.copy()
-    for begin, end in sweep.backwards():
-        impute(sweep.forest, sweep.model, batch, sweep.regions, begin, end, sums, alleles)
-    return alleles
+class Imputer(Sweep):
+    """Needs f at every root, so a long chromosome is taken in segments, with a second pass."""
+
+    def __init__(self, panel: Panel, dtype: Any) -> None:
+        self._segment = max(KEPT_BYTES // (4 * BATCH * len(panel.owners)), 32)
+        super().__init__(panel, dtype)
+        self._sums = batch_rows(SUMS * len(self.batch.masses), dtype)
+
+    def marks(self) -> Ints:
+        return np.arange(len(self.forest.roots)) % self._segment * len(self.panel.owners)
+
+    def fill(self) -> Ints:
+        """The recipients' alleles, sites x BATCH."""
+        batch, roots = self.batch, len(self.forest.roots)
+        task, alleles = (self.forest, self.model, batch), batch.alleles.copy()
+        batch.forward[:] = 0
+        segments = []
+        for begin in range(0, roots, self._segment):
+            segments.append((begin, min(begin + self._segment, roots), batch.forward.copy()))
+            forward(*task, *segments[-1][:2])
+        with self.going_back():
+            for begin, end, values in reversed(segments):
+                if end < roots:
+                    batch.forward[:] = values
+                    forward(*task, begin, end)
+                impute(*task, self.regions, begin, end, self.tables[0, 0], self._sums, alleles)
+        return alleles

@@ -1,18 +1,22 @@
 """The exact forward and backward passes of the copying model, on a folded panel.
 
-Across a node, every donor of one group undergoes the same map. With f its forward value at the
-node's left edge and b its backward value at the right edge:
+A donor has a forward value f and a backward value b. It also has h, which is b with each path
+weighted by the length for which it goes on copying that donor. A chunk's length is counted where
+the chunk begins, so the backward pass needs little of the forward pass but each site's likelihood.
 
-    forward value at the right edge    A f + C
-    backward value at the left edge    A b + Q
-    chunks begun inside                C b + K
-    length copied inside               W A f b + X f + Y b + Z     (W: the node's length)
+Across a node of length W, every donor of one group undergoes the same map. With f at the node's
+left edge, and b and h at its right edge:
 
-A node's coefficients follow from its children's. A leaf's need only each allele's sum of f or b
-(its mass) and number of donors, which are handed down the tree. Single donors are touched only at
-the roots. No term is negative, so nothing cancels, however small a result is.
+    f at the right edge             A f + C
+    b at the left edge              A b + Q
+    h at the left edge              A (h + W b) + X
+    chunks begun inside             C b + K
+    the lengths of those chunks     C h + Y b + Z
 
-A group has a few rows in the scratch table: first its mass and number, later its coefficients.
+A node's coefficients follow from its children's. A leaf's need only each group's sum of f or b
+(its mass), which is handed down the tree, and its number of donors. Single donors are touched only
+at the roots. No term is negative, so nothing cancels, however small a result is.
+
 A group of only barred donors may overflow in that lane; it is masked, never used.
 """
 
@@ -20,11 +24,15 @@ from typing import Any, NamedTuple
 
 from finedeme.data.arrays import Array
 from finedeme.execution.jit import compiled
+from finedeme.painting.linked.barring import Bars, find_barred
 from finedeme.painting.linked.folding import (
     AFTER,
     BEFORE,
     BETWEEN,
+    CODES,
+    COLUMNS,
     FIRST,
+    LAST_STEP,
     LEAF,
     LEFT,
     PARENT,
@@ -49,15 +57,14 @@ from finedeme.painting.linked.vectors import (
     vectors,
 )
 
-MASS, NUMBER = 0, 1
-A, C, Q, K, X, Y, Z = range(7)
-FORWARD_ROWS, BACKWARD_ROWS = 2, 7
+ROWS = 7
+A, C, Q, K, X, Y, Z = range(ROWS)
 # Rows of `Batch.state`.
 PRIOR, OPEN, RESCALE, BOUND, PEAK = range(5)
 
 # These kernels allocate nothing, so they can do without counting references to arrays.
 entry = compiled(_nrt=False)
-inner = compiled(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)
+inner = compiled(_nrt=False, no_cpython_wrapper=True, forceinline=True)
 
 
 class Model(NamedTuple):
@@ -73,23 +80,26 @@ class Model(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """The work of BATCH recipient haplotypes. All but the first two come from `batch_rows`."""
+    """The work of BATCH recipient haplotypes. All but the first three come from `batch_rows`."""
 
     alleles: Array
-    barred: Array
-    """For each donor, a bit for each lane that may not copy it."""
+    bars: Bars
+    marks: Array
+    """For each root, the row of `kept` for f at its left edge; -1 if that is not kept."""
     state: Array
     """1 / the recipient's number of donors; the chunks in its open region; the factor that b is
     due; a bound on b here, and the greatest such bound so far."""
+    masses: Array
     table: Array
+    """The groups' coefficients."""
     forward: Array
-    """Every donor's f at each root's left edge, for one segment of roots."""
+    kept: Array
     scales: Array
-    """For each site of that segment, its likelihood and the emission of a missing donor."""
+    """Each site's likelihood."""
+    unknown: Array
+    """The emission of a missing donor allele: the average, so that it neither gains nor loses."""
     backward: Array
-    counts: Array
-    """Chunks since the last region closed."""
-    lengths: Array
+    """Each donor's b and h."""
 
 
 class Regions(NamedTuple):
@@ -103,40 +113,9 @@ class Regions(NamedTuple):
 
 
 @inner
-def _clear(target: Any, size: int, rows: int) -> None:
-    for group in range(size):
-        target[rows * group + MASS] = target[rows * group + NUMBER] = filled(target, 0)
-
-
-@inner
-def _hand_down(source: Any, size: int, parts: Any, side: int, target: Any, rows: int) -> None:
-    """Sum masses and numbers into the child that is walked first."""
-    for group in range(size):
-        to = rows * parts[2 * group + side]
-        target[to + MASS] += source[rows * group + MASS]
-        target[to + NUMBER] += source[rows * group + NUMBER]
-
-
-@inner
-def _hand_across(
-    source: Any, size: int, parts: Any, side: int, target: Any, rows: int, done: Any, shift: int
-) -> None:
-    """Sum them into the other child, through the finished one's A and its C or Q (`shift`)."""
-    for group in range(size):
-        to, via = rows * parts[2 * group + side], rows * parts[2 * group + 1 - side]
-        number = source[rows * group + NUMBER]
-        mass = done[via + A] * source[rows * group + MASS] + done[via + shift] * number
-        target[to + MASS] += if_equal(number, 0, 0, mass)
-        target[to + NUMBER] += number
-
-
-@inner
-def _enter_root(table: Any, size: int, rows: int, labels: Any, values: Any, barred: Array) -> None:
-    _clear(table, size, rows)
-    for donor in range(len(barred)):
-        to = rows * labels[donor]
-        table[to + MASS] += values[donor]
-        table[to + NUMBER] += if_set(table, barred[donor], 0, 1)
+def clear(target: Any, rows: int) -> None:
+    for row in range(rows):
+        target[row] = filled(target, 0)
 
 
 @inner
@@ -147,36 +126,151 @@ def _emission(code: int, recipient: Any, mu: float, unknown: Any) -> Any:
 
 
 @inner
-def _forward_leaf(
-    leaf: Any, size: int, parts: Any, recipient: Any, mu: float, stay: float, jump: Any
-) -> tuple[Any, Any]:
-    """A missing donor allele emits like the average known one: it neither gains nor loses."""
-    total = known = missing = filled(leaf, 0)
-    gaps = False
+def _forward_leaf(forest: Forest, model: Model, batch: Batch, node: Any, rows: Any) -> None:
+    size, first = node[SIZE], node[FIRST]
+    masses, leaf = vectors(batch.masses, node[SLOT]), vectors(batch.table, 2 * node[SLOT])
+    members, barred = numbers(forest.members, first), vectors(batch.bars.barred, 0)
+    zero, inverse = filled(leaf, 0), filled(leaf, 1)
     for group in range(size):
-        prior = stay * leaf[2 * group + MASS] + jump * leaf[2 * group + NUMBER]
-        if parts[2 * group] == 0:
-            missing, gaps = prior, True
-        else:
-            known += prior
-            total += prior * _emission(parts[2 * group], recipient, mu, total)
-    unknown = total
-    if gaps:
-        unknown = if_equal(known, 0, 1, total / known)
-        total += missing * unknown
-    inverse = 1 / total
-    for group in range(size):
-        gain = _emission(parts[2 * group], recipient, mu, unknown) * inverse
-        leaf[2 * group + A], leaf[2 * group + C] = gain * stay, gain * jump
-    return total, unknown
+        leaf[2 * group + A], leaf[2 * group + C] = inverse, zero
+    for site in range(node[START], node[STOP]):  # each divides by the likelihood of the last
+        codes = numbers(forest.codes, node[CODES] + (site - node[START]) * size)
+        recipient, unknown = load_bytes(leaf, batch.alleles, site), zero
+        stay = inverse * numbers(model.stay, site)[0]
+        jump = vectors(batch.state, PRIOR)[0] * numbers(model.jump, site)[0]
+        if numbers(forest.gaps, site)[0]:
+            known = zero
+            for group in range(size):
+                if codes[group]:
+                    count = members[group] - barred[rows[first + group]]
+                    mass = stay * masses[group] + jump * count
+                    known += mass
+                    unknown += mass * _emission(codes[group], recipient, model.mu, zero)
+            unknown = vectors(batch.unknown, site)[0] = if_equal(known, 0, 1, unknown / known)
+        total = zero
+        for group in range(size):
+            emission = _emission(codes[group], recipient, model.mu, unknown)
+            a, c, row = emission * stay, emission * jump, 2 * group
+            count = members[group] - barred[rows[first + group]]
+            mass = masses[group] = a * masses[group] + c * count
+            total += mass
+            leaf[row + A], leaf[row + C] = a * leaf[row + A], a * leaf[row + C] + c
+        vectors(batch.scales, site)[0], inverse = total, 1 / total
+    for row in range(2 * size):
+        leaf[row] = leaf[row] * inverse
 
 
 @inner
-def _join_forward(target: Any, size: int, parts: Any, left: Any, right: Any) -> None:
+def _forward_tree(forest: Forest, model: Model, batch: Batch, root: Any, rows: Any) -> None:
+    """From the masses of a root's groups to their coefficients."""
+    walk, barred = numbers(forest.walk, 0), vectors(batch.bars.barred, 0)
+    for step in range(root[STEP], root[LAST_STEP] + 1):
+        moment, number = walk[step] & 3, walk[step] >> 2
+        node = numbers(forest.nodes, COLUMNS * number)
+        if moment == LEAF:
+            _forward_leaf(forest, model, batch, node, rows)
+            continue
+        size, first = node[SIZE], node[FIRST]
+        one = numbers(forest.nodes, COLUMNS * node[LEFT])
+        two = numbers(forest.nodes, COLUMNS * (number - 1))
+        parts, masses = numbers(forest.parts, 2 * first), vectors(batch.masses, node[SLOT])
+        left = vectors(batch.table, 2 * one[SLOT])
+        if moment == BEFORE:
+            target, total, last = vectors(batch.masses, one[SLOT]), filled(left, 0), parts[0]
+            for group in range(size):
+                to, mass = parts[2 * group], masses[group]
+                total = target[to] = if_set(left, (to != last) - 1, total + mass, mass)
+                last = to
+        elif moment == BETWEEN:
+            target, members = vectors(batch.masses, two[SLOT]), numbers(forest.members, first)
+            clear(target, two[SIZE])
+            for group in range(size):
+                via, count = 2 * parts[2 * group], members[group] - barred[rows[first + group]]
+                mass = left[via + A] * masses[group] + left[via + C] * count
+                target[parts[2 * group + 1]] += if_equal(count, 0, 0, mass)
+        else:
+            here, right = vectors(batch.table, 2 * node[SLOT]), vectors(batch.table, 2 * two[SLOT])
+            for group in range(size):
+                i, j = 2 * parts[2 * group], 2 * parts[2 * group + 1]
+                a1, c1, a2, c2 = left[i + A], left[i + C], right[j + A], right[j + C]
+                here[2 * group + A], here[2 * group + C] = a1 * a2, a2 * c1 + c2
+
+
+@entry
+def forward(forest: Forest, model: Model, batch: Batch, begin: int, end: int) -> None:
+    """Carry `batch.forward` across roots `begin` to `end`. A group's rows are only A and C."""
+    mode = flush_denormals()
+    nodes, donors, bits = forest.nodes, len(batch.bars.bits), numbers(batch.bars.bits, 0)
+    values, masses = vectors(batch.forward, 0), vectors(batch.masses, 0)
+    table, labels = vectors(batch.table, 0), numbers(forest.labels, begin * donors)
+    clear(masses, nodes[forest.roots[begin], SIZE])
+    for donor in range(donors):
+        masses[labels[donor]] += values[donor]
+    for index in range(begin, end):
+        if batch.marks[index] >= 0:
+            kept = vectors(batch.kept, batch.marks[index])
+            for donor in range(donors):
+                kept[donor] = values[donor]
+        root, after = forest.roots[index], min(index + 1, end - 1)
+        rows = find_barred(nodes, numbers(forest.parts, 0), root, labels, batch.bars)
+        _forward_tree(forest, model, batch, numbers(nodes, COLUMNS * root), rows)
+
+        following = numbers(forest.labels, after * donors)
+        clear(masses, nodes[forest.roots[after], SIZE])
+        for donor in range(donors):
+            row, to = 2 * labels[donor], following[donor]
+            f = if_set(table, bits[donor], 0, table[row + A] * values[donor] + table[row + C])
+            values[donor] = f
+            masses[to] += f
+        labels = following
+    restore_mode(mode)
+
+
+@inner
+def _backward_leaf(
+    forest: Forest, model: Model, batch: Batch, regions: Regions, index: int, number: int,
+    rows: Any, chunks: Array,
+) -> None:  # fmt: skip
+    node, state = numbers(forest.nodes, COLUMNS * number), vectors(batch.state, 0)
+    size, first, edges = node[SIZE], node[FIRST], numbers(model.edges, 0)
+    masses, leaf = vectors(batch.masses, node[SLOT]), vectors(batch.table, ROWS * node[SLOT])
+    members, barred = numbers(forest.members, first), vectors(batch.bars.barred, 0)
+    jumped = zero = filled(leaf, 0)
+    clear(leaf, ROWS * size)
     for group in range(size):
-        one, two = 2 * parts[2 * group], 2 * parts[2 * group + 1]
-        a1, c1, a2, c2 = left[one + A], left[one + C], right[two + A], right[two + C]
-        target[2 * group + A], target[2 * group + C] = a1 * a2, a2 * c1 + c2
+        leaf[ROWS * group + A] = filled(leaf, 1)
+    for site in range(node[STOP] - 1, node[START] - 1, -1):  # each adds the last one's jumps to b
+        codes = numbers(forest.codes, node[CODES] + (site - node[START]) * size)
+        recipient = load_bytes(leaf, batch.alleles, site)
+        unknown = vectors(batch.unknown, site)[0] if numbers(forest.gaps, site)[0] else zero
+        inverse = 1 / vectors(batch.scales, site)[0]
+        stays, jumps = numbers(model.stay, site)[0], state[PRIOR] * numbers(model.jump, site)[0]
+        stay, jump = inverse * stays, inverse * jumps
+        width = filled(leaf, edges[site + 1] - edges[site])
+        reach = filled(leaf, edges[node[STOP]] - edges[site])
+        later, jumped = jumped, zero
+        for group in range(size):
+            emission = _emission(codes[group], recipient, model.mu, unknown)
+            a, c, row = emission * stay, emission * jump, ROWS * group
+            mass = masses[group] + later * (members[group] - barred[rows[first + group]])
+            masses[group] = a * mass
+            jumped += c * mass
+            q, through = leaf[row + Q] + later, c * leaf[row + A]
+            x = width * q + leaf[row + X]
+            leaf[row + A], leaf[row + Q], leaf[row + X] = a * leaf[row + A], a * q, a * x
+            leaf[row + C] += through
+            leaf[row + K] += c * q
+            leaf[row + Y] += reach * through
+            leaf[row + Z] += c * x
+        # No donor's emission x b exceeds either term, and `grown` bounds what underflow costs.
+        grown, capped = state[BOUND] * inverse, jumped / jumps
+        state[BOUND] = stays * if_less(capped, grown, capped, grown) + jumped
+        state[PEAK] = if_less(grown, state[PEAK], state[PEAK], grown)
+        state[OPEN] += jumped
+        if site and any_at_least(state[OPEN], model.region):
+            _close_regions(forest, model, batch, regions, number, index, chunks)
+    for group in range(size):
+        leaf[ROWS * group + Q] += jumped
 
 
 @inner
@@ -184,8 +278,7 @@ def _join_backward(
     target: Any, size: int, parts: Any, left: Any, right: Any, w1: Any, w2: Any
 ) -> None:
     for group in range(size):
-        one, two = BACKWARD_ROWS * parts[2 * group], BACKWARD_ROWS * parts[2 * group + 1]
-        to = BACKWARD_ROWS * group
+        one, two, to = ROWS * parts[2 * group], ROWS * parts[2 * group + 1], ROWS * group
         a1, c1, y1 = left[one + A], left[one + C], left[one + Y]
         a2, q2, x2 = right[two + A], right[two + Q], right[two + X]
         target[to + A] = a1 * a2
@@ -197,161 +290,117 @@ def _join_backward(
         target[to + Z] = y1 * q2 + (x2 * c1 + left[one + Z]) + right[two + Z]
 
 
-@entry
-def forward(forest: Forest, model: Model, batch: Batch, begin: int, end: int) -> None:
-    """Carry f from the first rows of `batch.forward` across roots `begin` to `end`."""
-    mode = flush_denormals()
-    nodes, donors = forest.nodes, len(batch.barred)
-    state, table = vectors(batch.state, 0), vectors(batch.table, 0)
-    barred, prior = numbers(batch.barred, 0), state[PRIOR]
-    scales = vectors(batch.scales, -2 * nodes[forest.roots[begin], START])
-    for index in range(begin, end):
-        root, labels = forest.roots[index], numbers(forest.labels, index * donors)
-        before = vectors(batch.forward, (index - begin) * donors)
-        _enter_root(table, nodes[root, SIZE], FORWARD_ROWS, labels, before, batch.barred)
-        steps = numbers(forest.walk, nodes[root, STEP])
-        for step in range(4 * (nodes[root, STOP] - nodes[root, START]) - 3):
-            moment, number = steps[step] & 3, steps[step] >> 2
-            node = numbers(nodes, 8 * number)
-            size, parts = node[SIZE], numbers(forest.parts, 2 * node[FIRST])
-            here = vectors(batch.table, FORWARD_ROWS * node[SLOT])
-            if moment == LEAF:
-                site = node[START]
-                recipient = load_bytes(here, batch.alleles, site)
-                scales[2 * site], scales[2 * site + 1] = _forward_leaf(
-                    here, size, parts, recipient, model.mu, model.stay[site],
-                    prior * model.jump[site],
-                )  # fmt: skip
-                continue
-            one, two = numbers(nodes, 8 * node[LEFT]), numbers(nodes, 8 * (number - 1))
-            left = vectors(batch.table, FORWARD_ROWS * one[SLOT])
-            right = vectors(batch.table, FORWARD_ROWS * two[SLOT])
-            if moment == BEFORE:
-                _clear(left, one[SIZE], FORWARD_ROWS)
-                _hand_down(here, size, parts, 0, left, FORWARD_ROWS)
-            elif moment == BETWEEN:
-                _clear(right, two[SIZE], FORWARD_ROWS)
-                _hand_across(here, size, parts, 1, right, FORWARD_ROWS, left, C)
-            else:
-                _join_forward(here, size, parts, left, right)
-        after = vectors(batch.forward, (index - begin + 1) * donors)
-        for donor in range(donors):
-            row = FORWARD_ROWS * labels[donor]
-            value = table[row + A] * before[donor] + table[row + C]
-            after[donor] = if_set(table, barred[donor], 0, value)
-    restore_mode(mode)
-
-
 @inner
-def _backward_leaf(
-    leaf: Any, size: int, parts: Any, recipient: Any, mu: float, unknown: Any,
-    stay: Any, jump: Any, width: float,
-) -> Any:  # fmt: skip
-    """Returns the posterior chance of a jump. `stay` and `jump` are over the site's likelihood."""
-    jumped = zero = filled(leaf, 0)
-    for group in range(size):
-        row = BACKWARD_ROWS * group
-        emission = _emission(parts[2 * group], recipient, mu, unknown)
-        jumped += emission * jump * leaf[row + MASS]
-        leaf[row + A], leaf[row + C] = emission * stay, emission * jump
-        leaf[row + Y] = emission * jump * width
-        leaf[row + K] = leaf[row + X] = leaf[row + Z] = zero
-    for group in range(size):
-        leaf[BACKWARD_ROWS * group + Q] = jumped
-    return jumped
+def _backward_tree(
+    forest: Forest, model: Model, batch: Batch, regions: Regions, index: int, rows: Any,
+    chunks: Array,
+) -> None:  # fmt: skip
+    """From the masses of a root's groups to their coefficients."""
+    walk, barred = numbers(forest.walk, 0), vectors(batch.bars.barred, 0)
+    root, edges = numbers(forest.nodes, COLUMNS * forest.roots[index]), numbers(model.edges, 0)
+    for step in range(root[LAST_STEP], root[STEP] - 1, -1):
+        moment, number = walk[step] & 3, walk[step] >> 2
+        if moment == LEAF:
+            _backward_leaf(forest, model, batch, regions, index, number, rows, chunks)
+            continue
+        node = numbers(forest.nodes, COLUMNS * number)
+        size, first = node[SIZE], node[FIRST]
+        one = numbers(forest.nodes, COLUMNS * node[LEFT])
+        two = numbers(forest.nodes, COLUMNS * (number - 1))
+        parts, masses = numbers(forest.parts, 2 * first), vectors(batch.masses, node[SLOT])
+        right = vectors(batch.table, ROWS * two[SLOT])
+        if moment == AFTER:
+            target = vectors(batch.masses, two[SLOT])
+            clear(target, two[SIZE])
+            for group in range(size):
+                target[parts[2 * group + 1]] += masses[group]
+        elif moment == BETWEEN:
+            target, members = vectors(batch.masses, one[SLOT]), numbers(forest.members, first)
+            total, last = filled(right, 0), parts[0]
+            for group in range(size):
+                to, via = parts[2 * group], ROWS * parts[2 * group + 1]
+                count = members[group] - barred[rows[first + group]]
+                mass = right[via + A] * masses[group] + right[via + Q] * count
+                mass = if_equal(count, 0, 0, mass)
+                total = target[to] = if_set(right, (to != last) - 1, total + mass, mass)
+                last = to
+        else:
+            here = vectors(batch.table, ROWS * node[SLOT])
+            w1 = filled(here, edges[one[STOP]] - edges[one[START]])
+            w2 = filled(here, edges[two[STOP]] - edges[two[START]])
+            _join_backward(here, size, parts, vectors(batch.table, ROWS * one[SLOT]), right, w1, w2)
 
 
 @entry
 def backward(
-    forest: Forest, model: Model, batch: Batch, regions: Regions, base: int, begin: int, end: int
-) -> None:
-    """Carry b back across roots `begin` to `end`, adding up chunks and lengths.
+    forest: Forest, model: Model, batch: Batch, regions: Regions, begin: int, end: int,
+    chunks: Array, centimorgans: Array,
+) -> None:  # fmt: skip
+    """Carry b back across roots `begin` to `end`, adding up each column's chunks and their lengths.
 
-    `forward` must have last run on a segment that starts at root `base` and holds these.
+    Root `begin` must have a mark.
     """
     mode = flush_denormals()
-    nodes, donors, edges = forest.nodes, len(batch.barred), numbers(model.edges, 0)
+    nodes, donors, bits = forest.nodes, len(batch.bars.bits), numbers(batch.bars.bits, 0)
+    values, masses = vectors(batch.backward, 0), vectors(batch.masses, 0)
     state, table = vectors(batch.state, 0), vectors(batch.table, 0)
-    barred, prior = numbers(batch.barred, 0), state[PRIOR]
-    values = vectors(batch.backward, 0)
-    counts, lengths = vectors(batch.counts, 0), vectors(batch.lengths, 0)
-    scales = vectors(batch.scales, -2 * nodes[forest.roots[base], START])
+    edges, columns = numbers(model.edges, 0), numbers(model.columns, 0)
+    counts, lengths = vectors(chunks, 0), vectors(centimorgans, 0)
     for index in range(end - 1, begin - 1, -1):
         root, labels = forest.roots[index], numbers(forest.labels, index * donors)
-        _enter_root(table, nodes[root, SIZE], BACKWARD_ROWS, labels, values, batch.barred)
-        rescale = state[RESCALE]
-        for group in range(nodes[root, SIZE]):
-            table[BACKWARD_ROWS * group + MASS] = table[BACKWARD_ROWS * group + MASS] * rescale
-        steps = numbers(forest.walk, nodes[root, STEP])
-        for step in range(4 * (nodes[root, STOP] - nodes[root, START] - 1), -1, -1):
-            moment, number = steps[step] & 3, steps[step] >> 2
-            node = numbers(nodes, 8 * number)
-            size, parts = node[SIZE], numbers(forest.parts, 2 * node[FIRST])
-            here = vectors(batch.table, BACKWARD_ROWS * node[SLOT])
-            if moment == LEAF:
-                site = node[START]
-                recipient, inverse = load_bytes(here, batch.alleles, site), 1 / scales[2 * site]
-                stay, jump = model.stay[site], prior * model.jump[site]
-                jumped = _backward_leaf(
-                    here, size, parts, recipient, model.mu, scales[2 * site + 1],
-                    stay * inverse, jump * inverse, edges[site + 1] - edges[site],
-                )  # fmt: skip
-                # No donor's emission x b exceeds either term, and b bounds what underflow costs.
-                grown, capped = state[BOUND] * inverse, jumped / jump
-                bound = state[BOUND] = stay * if_less(capped, grown, capped, grown) + jumped
-                state[PEAK] = if_less(bound, state[PEAK], state[PEAK], bound)
-                state[OPEN] += jumped
-                if site and any_at_least(state[OPEN], model.region):
-                    _close_regions(forest, model, batch, regions, number, index)
-                continue
-            one, two = numbers(nodes, 8 * node[LEFT]), numbers(nodes, 8 * (number - 1))
-            left = vectors(batch.table, BACKWARD_ROWS * one[SLOT])
-            right = vectors(batch.table, BACKWARD_ROWS * two[SLOT])
-            if moment == AFTER:
-                _clear(right, two[SIZE], BACKWARD_ROWS)
-                _hand_down(here, size, parts, 1, right, BACKWARD_ROWS)
-            elif moment == BETWEEN:
-                _clear(left, one[SIZE], BACKWARD_ROWS)
-                _hand_across(here, size, parts, 0, left, BACKWARD_ROWS, right, Q)
-            else:
-                w1 = filled(here, edges[one[STOP]] - edges[one[START]])
-                w2 = filled(here, edges[two[STOP]] - edges[two[START]])
-                _join_backward(here, size, parts, left, right, w1, w2)
+        if index == end - 1 or batch.marks[index + 1] >= 0:
+            clear(masses, nodes[root, SIZE])
+            rescale = state[RESCALE]
+            for donor in range(donors):
+                b = values[2 * donor] = values[2 * donor] * rescale
+                masses[labels[donor]] += b
+        rows = find_barred(nodes, numbers(forest.parts, 0), root, labels, batch.bars)
+        _backward_tree(forest, model, batch, regions, index, rows, chunks)
 
         width = filled(table, edges[nodes[root, STOP]] - edges[nodes[root, START]])
-        before = vectors(batch.forward, (index - base) * donors)
-        total = filled(table, 0)
+        after = max(index - 1, begin)
+        following = numbers(forest.labels, after * donors)
+        clear(masses, nodes[forest.roots[after], SIZE])
         for donor in range(donors):
-            row, column = BACKWARD_ROWS * labels[donor], model.columns[donor]
-            f, b, bits = before[donor], values[donor] * rescale, barred[donor]
-            kept = table[row + A] * b
-            length = f * (width * kept + table[row + X]) + (table[row + Y] * b + table[row + Z])
-            lengths[column] += if_set(table, bits, 0, length)
-            counts[column] += if_set(table, bits, 0, table[row + C] * b + table[row + K])
-            b = values[donor] = if_set(table, bits, 0, kept + table[row + Q])
-            total += f * b
-        state[RESCALE] = 1 / total  # 1, but for rounding errors that would otherwise build up
+            row, to, column = ROWS * labels[donor], following[donor], columns[donor]
+            b, h, a, c = values[2 * donor], values[2 * donor + 1], table[row + A], table[row + C]
+            lanes, length = bits[donor], c * h + (table[row + Y] * b + table[row + Z])
+            counts[column] += if_set(table, lanes, 0, c * b + table[row + K])
+            lengths[column] += if_set(table, lanes, 0, length)
+            values[2 * donor + 1] = a * (width * b + h) + table[row + X]
+            b = values[2 * donor] = if_set(table, lanes, 0, a * b + table[row + Q])
+            masses[to] += b
+
+        if batch.marks[index] >= 0:  # the chunks that cross here get their lengths to the right
+            kept, total = vectors(batch.kept, batch.marks[index]), filled(table, 0)
+            for donor in range(donors):
+                f = kept[donor]
+                total += f * values[2 * donor]
+                lengths[columns[donor]] += if_set(table, bits[donor], 0, f * values[2 * donor + 1])
+                values[2 * donor + 1] = filled(table, 0)
+            state[RESCALE] = 1 / total  # 1, but for rounding errors that would otherwise build up
     restore_mode(mode)
 
 
-@compiled(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+@compiled(_nrt=False, no_cpython_wrapper=True)
 def _close_regions(
-    forest: Forest, model: Model, batch: Batch, regions: Regions, leaf: int, index: int
-) -> None:
-    """End each full region at `leaf`, which lies somewhere inside root `index`.
+    forest: Forest, model: Model, batch: Batch, regions: Regions, leaf: int, index: int,
+    chunks: Array,
+) -> None:  # fmt: skip
+    """End each full region at the site that `leaf` has reached, somewhere inside root `index`.
 
     The chunks begun from there to the root's right edge are C b + K, with coefficients that come
-    from joining the leaf to each finished node on its right.
+    from joining the leaf's to those of each finished node on its right.
     """
-    nodes, donors = forest.nodes, len(batch.barred)
+    nodes, donors = forest.nodes, len(batch.bars.bits)
     for lane in range(BATCH):
         if not batch.state[OPEN, lane] >= model.region:
             continue
-        table, stride = numbers(batch.table, lane), BACKWARD_ROWS * BATCH
+        table, stride = numbers(batch.table, lane), ROWS * BATCH
         new, old = numbers(regions.partial, 0), numbers(regions.partial, 2 * donors)
         for group in range(nodes[leaf, SIZE]):
-            new[2 * group] = table[stride * (nodes[leaf, SLOT] + group) + BATCH * C]
-            new[2 * group + 1] = 0
+            row = stride * (nodes[leaf, SLOT] + group)
+            new[2 * group], new[2 * group + 1] = table[row + BATCH * C], table[row + BATCH * K]
         child, node = leaf, nodes[leaf, PARENT]
         while node >= 0:
             new, old = old, new
@@ -368,17 +417,16 @@ def _close_regions(
             child, node = node, nodes[node, PARENT]
 
         labels, values = numbers(forest.labels, index * donors), numbers(batch.backward, lane)
-        pending, counts = numbers(regions.pending, 0), numbers(batch.counts, lane)
-        rescale = batch.state[RESCALE, lane]
+        pending, counts = numbers(regions.pending, 0), numbers(chunks, lane)
         for donor in range(donors):
-            if not batch.barred[donor] >> lane & 1:
-                group, b = labels[donor], values[BATCH * donor] * rescale
+            if not batch.bars.bits[donor] >> lane & 1:
+                group, b = labels[donor], values[2 * BATCH * donor]
                 pending[model.columns[donor]] += new[2 * group] * b + new[2 * group + 1]
         for column in range(len(regions.pending)):
-            chunks = counts[BATCH * column] + pending[column]
+            found = counts[BATCH * column] + pending[column]
             counts[BATCH * column] = -pending[column]  # the root will add these when it ends
             pending[column] = 0
-            regions.sums[lane, column] += chunks
-            regions.squares[lane, column] += chunks * chunks
+            regions.sums[lane, column] += found
+            regions.squares[lane, column] += found * found
         regions.closed[lane] += 1
         batch.state[OPEN, lane] = 0
