@@ -261,3 +261,23 @@ def test_formats_that_are_not_read_are_named(tmp_path, name, content, message):
 def test_real_files(shared, file, samples, sites):
     study = study_of(shared / "data" / file)
     assert (len(study.names), len(study.sites)) == (samples, sites)
+
+
+@pytest.mark.parametrize(
+    ("line", "sample"),
+    [
+        ("1 rs1 100000 A G 0 1 1 1", "ID_1 ID_2 missing\n0 0 0\nf a 0\nf b 0"),
+        ('"1" "rs1" 1e+05 "A" "G" 0 1 1 1', "ID_1,ID_2,missing,site\n0,0,0,text\nf,a,0,x\nf,b,0,y"),
+        ("1\trs1\t100000.0\tA\tG\t0\t1\t1\t1", "ID Missing sex\n0 0.0 d\na 0 1\nb 1 2"),
+    ],
+)
+def test_haps_as_r_and_pandas_write_them(tmp_path, line, sample):
+    (tmp_path / "x.sample").write_text(sample)
+    (path := tmp_path / "x.haps").write_text(line)
+    study = study_of(path)
+    assert (study.names, study.sites.label(0)) == (("a", "b"), "1:100000")
+    assert spelled(study) == [["A/G", "G/G"]]
+    for position in ("1,000", "1.000", "1.5", "nan"):
+        path.write_text(f"1 rs1 {position} A G 0 1 1 1")
+        with pytest.raises(InputError, match=f"line 1: the position, .* '{position}'"):
+            study_of(path)

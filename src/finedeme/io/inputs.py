@@ -16,7 +16,7 @@ from finedeme.io.genotypes.store import Genotypes
 from finedeme.io.head import Head
 from finedeme.io.model import Choice, choose_model
 from finedeme.io.rad.join import join, without_distances
-from finedeme.io.sites import chromosome_key, is_named
+from finedeme.io.sites import chromosome_key, numbered_range
 from finedeme.io.study import Study
 from finedeme.io.text.donors import DonorPanel, read_donors
 from finedeme.io.text.maps import read_map
@@ -102,12 +102,17 @@ def read_study(
 def _chooser(
     chromosomes: Collection[str] | None, options: PaintOptions
 ) -> Callable[[str], bool] | None:
-    if chromosomes is not None:
-        keys = set(map(chromosome_key, chromosomes))
-        return lambda name: chromosome_key(name) in keys
-    if regions := parse_regions(options.regions):
-        return lambda name: any(is_named(name, r.chromosome, r.text) for r in regions)
-    return None
+    regions = parse_regions(options.regions) if chromosomes is None else []
+    if chromosomes is None and not regions:
+        return None
+    keys = set(map(chromosome_key, chromosomes or (name for r in regions for name in r[:2])))
+    spans = [span for region in regions if (span := numbered_range(region.text))]
+
+    def choose(name: str) -> bool:
+        key = chromosome_key(name)
+        return key in keys or (key.isdecimal() and any(int(key) in span for span in spans))
+
+    return choose
 
 
 def _files(heads: list[Head], formats: list[Format], options: PaintOptions) -> list[Path]:

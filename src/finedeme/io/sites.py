@@ -72,12 +72,10 @@ def chromosome_key(name: str) -> str:
     return _PREFIX.sub("", _WHOLE_NUMBER.sub(r"\1", name.strip().lower()))
 
 
-def is_named(chromosome: str, name: str, text: str) -> bool:
-    """Whether a region, typed as `text`, takes this chromosome in: by name, or as `1-22` does."""
-    key, typed = chromosome_key(chromosome), chromosome_key(text)
-    if key.isdecimal() and (ends := re.fullmatch(r"(\d+)-(?:chr)?(\d+)", typed)):
-        return int(ends[1]) <= int(key) <= int(ends[2])
-    return key in (chromosome_key(name), typed)
+def numbered_range(text: str) -> range:
+    """The chromosomes that `1-22` stands for; none for other text."""
+    ends = re.fullmatch(r"(\d+)-(?:chr)?(\d+)", chromosome_key(text))
+    return range(int(ends[1]), int(ends[2]) + 1) if ends else range(0)
 
 
 def natural_key(name: str) -> str:

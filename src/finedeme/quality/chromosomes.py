@@ -8,7 +8,7 @@ import numpy as np
 from finedeme.data.arrays import Bools, Floats, Ints
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
-from finedeme.io.sites import chromosome_key, is_named
+from finedeme.io.sites import chromosome_key, numbered_range
 from finedeme.io.study import Study
 from finedeme.options.checking import Chromosomes, Region, parse_regions
 from finedeme.quality.survey import evenly, survey
@@ -47,6 +47,7 @@ def choose_sites(study: Study, options: Chromosomes, runtime: Runtime) -> tuple[
     sites = study.sites
     names, numbers = sites.chromosomes()
     every = (*names, *study.unread)
+    keys = [chromosome_key(name) for name in every]
     kept, left_out = np.ones(len(sites), bool), []
 
     def leave_out(marked: Bools, why: str) -> None:
@@ -57,7 +58,7 @@ def choose_sites(study: Study, options: Chromosomes, runtime: Runtime) -> tuple[
     def covered(regions: Sequence[Region]) -> Bools:
         marked = np.zeros(len(sites), bool)
         for region in regions:
-            here = np.isin(numbers, _named(region, every)) & (sites.position >= region.first)
+            here = np.isin(numbers, _named(region, every, keys)) & (sites.position >= region.first)
             marked |= here if region.last is None else here & (sites.position <= region.last)
         return marked
 
@@ -71,7 +72,7 @@ def choose_sites(study: Study, options: Chromosomes, runtime: Runtime) -> tuple[
     if regions or (options.keep_sex_chromosomes and options.keep_organelles):
         return kept, left_out
 
-    kinds = _by_name([chromosome_key(name) for name in every])
+    kinds = _by_name(keys)
     if SEX not in kinds.values():
         kinds |= _by_code(study, names, numbers, runtime)
     if (kept & ~np.isin(numbers, list(kinds))).any():
@@ -87,14 +88,16 @@ def unit(study: Study) -> str:
     return "locus" if study.model == "rad" else "site"
 
 
-def _named(region: Region, names: Sequence[str]) -> list[int]:
+def _named(region: Region, names: Sequence[str], keys: Sequence[str]) -> list[int]:
     """The chromosomes that a region names: one, or a range such as `1-22`."""
-    found = [k for k, name in enumerate(names) if is_named(name, region.chromosome, region.text)]
-    exact = [k for k in found if chromosome_key(names[k]) == chromosome_key(region.text)]
+    wanted = {chromosome_key(region.chromosome), chromosome_key(region.text)}
+    found = [number for number, key in enumerate(keys) if key in wanted]
+    if not found and (span := numbered_range(region.text)):
+        found = [number for number, key in enumerate(keys) if key.isdecimal() and int(key) in span]
     if not found:
         known = f"the input has {listed(names)}" if any(names) else "the input names none"
         raise InputError(f"there is no chromosome {region.chromosome}; {known}")
-    return exact or found
+    return found
 
 
 def _by_name(keys: Sequence[str]) -> dict[int, str]:

@@ -2,11 +2,9 @@
 
 import zlib
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import reduce
 from itertools import compress, pairwise
-from threading import Event
 from typing import NamedTuple
 
 import numpy as np
@@ -78,7 +76,7 @@ def collect(
     advance: Callable[[int], object] = lambda sites: None,
 ) -> Collected:
     """The samples `names` of every source. Those that hold nothing requested are left out."""
-    stop, asked = Event(), request or Request()
+    asked = request or Request()
 
     def read(source: Source) -> tuple[list[_Stored], Ints, Losses]:
         columns = indices(source.names, names)
@@ -94,7 +92,7 @@ def collect(
         stored, counts, losses = [], np.zeros((4, len(names)), np.int64), Losses()
         blocks = source.fetch(asked) if request and source.fetch else asked.ahead(source.blocks())
         for kept, more, lost in map(keep, blocks) if source.holds_gil else asked.map(keep, blocks):
-            if stop.is_set():
+            if asked.abandoned:
                 break
             counts += more
             losses += lost
@@ -103,11 +101,7 @@ def collect(
                 advance(len(kept.sites))
         return stored, counts, losses.select(columns)
 
-    with ThreadPoolExecutor(asked.threads) as pool:  # these only hand the work to the request's
-        try:
-            each, counts, losses = zip(*pool.map(read, sources), strict=True)
-        finally:
-            stop.set()
+    each, counts, losses = zip(*asked.each_file(read, sources), strict=True)
     for source, stored, lost in zip(sources, each, losses, strict=True):
         if not stored and (not asked.unread or lost.failed or lost.uncalled):
             raise InputError(lost.why_empty(), source.origin)

@@ -21,12 +21,13 @@ from finedeme.io.genotypes.haplotypes import (
 )
 from finedeme.io.head import Head
 from finedeme.io.sites import Sites, chromosome_key
-from finedeme.io.text.table import read_lines, read_rows
+from finedeme.io.text.table import parse_number, read_lines, read_rows
 from finedeme.options.reading import Reading
 from finedeme.storage.files import FilePath
 
 _INVALID = 127
 _HEAD_SITES = 200
+_THOUSANDS = re.compile(r"\d{1,3}\.000")
 _UNSTARRED = np.zeros(0, bool)
 _SYMBOLS = {ord("0"): 0, ord("1"): 1, ord("?"): MISSING, ord("."): MISSING, ord("-"): ABSENT}
 _CODES = bytes(_SYMBOLS.get(byte, _INVALID) % 256 for byte in range(256))
@@ -60,10 +61,11 @@ def open_haps(head: Head, options: Reading) -> Source:
 def _read_samples(path: Path) -> tuple[str, ...]:
     """ID_2 if it tells the samples apart, or else ID_1, or else both as PLINK joins them."""
     rows = list(read_rows(path))
-    start = next((i for i, row in enumerate(rows[:5]) if row.cells[0] == "0"), 0)
-    if not start or set(rows[start].filled) - set("0DCPB") or len(rows) == start + 1:
+    types = [["0" if parse_number(c) == 0 else c.upper() for c in r.filled[:3]] for r in rows[:5]]
+    start = next((i for i, cells in enumerate(types) if cells[0] == "0"), 0)
+    if not start or set(types[start]) - set("0DCPB") or len(rows) == start + 1:
         raise InputError("expected a header, a row of column types (0 0 0), then samples", path)
-    paired = rows[start].cells[1:2] == ["0"] and "missing" not in rows[start - 1].cells[1:2]
+    paired = types[start][1:2] == ["0"] and types[start - 1][1:2] != ["MISSING"]
     width = 1 + paired
     for row in rows[start + 1 :]:
         if len(row.filled) < width:
@@ -77,10 +79,20 @@ def _read_samples(path: Path) -> tuple[str, ...]:
 
 def _sites(path: FilePath, samples: int) -> Iterator[_Site]:
     for number, text in read_lines(path):
-        if not (cells := text.split(maxsplit=5)):
+        if not (cells := text.replace('"', "").split(maxsplit=5)):
             continue
-        if len(cells) < 6 or not re.fullmatch(r"[0-9]{1,18}", cells[2]):
+        if len(cells) < 6:
             cause = "expected chromosome, id, position, two alleles and the haplotypes"
+            raise InputError(f"{cause}, with spaces or tabs between them", path, number)
+        position = parse_number(cells[2].replace(",", "?"))  # R writes 1e+06, and pandas 5.0
+        if (
+            position is None
+            or not (0 <= position < 1e15 and position.is_integer())
+            or _THOUSANDS.fullmatch(cells[2])
+        ):
+            cause = (
+                f"the position, in the third column, is {cells[2][:30]!r} and not a whole number"
+            )
             raise InputError(cause, path, number)
         codes = cells[5].encode().translate(_CODES, b" \t*")
         if len(codes) != 2 * samples:
@@ -96,7 +108,7 @@ def _sites(path: FilePath, samples: int) -> Iterator[_Site]:
         chromosome = cells[0].partition(":")[0]
         if not chromosome.strip("-.") or chromosome == cells[1]:
             chromosome = ""
-        yield _Site(chromosome, int(cells[2]), cells[1], ",".join(cells[3:5]), codes, starred)
+        yield _Site(chromosome, int(position), cells[1], ",".join(cells[3:5]), codes, starred)
 
 
 def _only_chromosome(path: FilePath, samples: int) -> str | None:

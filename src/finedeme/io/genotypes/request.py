@@ -1,6 +1,6 @@
 """What a reader is asked for: which chromosomes, and the threads that it may use."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
@@ -13,6 +13,7 @@ from finedeme.io.sites import Sites, natural_key
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
+MOST_SLOTS = 8
 
 
 class _OnePool(Runtime):
@@ -20,7 +21,11 @@ class _OnePool(Runtime):
 
     def __init__(self, threads: int) -> None:
         super().__init__(threads)
-        self.pool = ThreadPoolExecutor(threads)
+        self.pool, self.files = ThreadPoolExecutor(threads), 1
+
+    def slots(self) -> int:
+        """For one step of one file. It bounds the memory that blocks in waiting take."""
+        return min(max(self.threads // self.files, 2), MOST_SLOTS)
 
     def executor(self) -> AbstractContextManager[Any]:
         return nullcontext(self.pool)
@@ -32,6 +37,8 @@ class Request:
         self.threads, self.everything = threads, choose is None
         self._choose, self._runtime = choose, _OnePool(threads)
         self._answers: dict[str, bool] = {}
+        self.abandoned = False
+        """Set when one file has failed, or the user has interrupted, so that the others stop."""
 
     def wants(self, chromosome: str) -> bool:
         if chromosome not in self._answers:
@@ -48,6 +55,16 @@ class Request:
     def unread(self) -> tuple[str, ...]:
         """The chromosomes that the readers have met and passed over."""
         return tuple(sorted((n for n, read in self._answers.items() if not read), key=natural_key))
+
+    def each_file(self, read: Callable[[Item], Value], files: Sequence[Item]) -> Iterator[Value]:
+        """Several side by side, on threads that hand the work to those of `map` and `ahead`."""
+        self._runtime.files = len(files)
+        with ThreadPoolExecutor(self.threads) as pool:
+            try:
+                yield from pool.map(read, files)
+            except BaseException:
+                self.abandoned = True
+                raise
 
     def map(self, function: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Value]:
         """A step that can be taken for several items at once. Results come in order."""

@@ -35,6 +35,8 @@ def read_header(path: FilePath, binary: bool) -> VcfHeader:
         for number, line in enumerate(lines, 1):  # noqa: B007
             size += len(line)
             line = line.removeprefix(BOM_UTF8).strip(b'" \t\r\n')
+            if b"\r#CHROM" in line:
+                raise InputError("it has old Mac line endings; save it with Unix ones", path)
             if line.startswith(b"##source"):
                 sources += line.decode("latin-1").lower()
             elif line and not line.startswith(b"##"):
