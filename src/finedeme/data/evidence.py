@@ -31,8 +31,8 @@ class Group(NamedTuple):
     or divided on its graph."""
     basis: str = "pairs"
     """What was tested: "pairs" (its members' likeness to each other), "outside" (their likeness
-    to other populations or to donors), "small" (whether one to four stand apart) or "graph" (who
-    copies from whom, in a large group)."""
+    to other populations or to donors), "small" (whether one to four stand apart) or "graph" (the
+    likeness of all of a large group's members)."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,14 @@
 """How alike samples are in each block of the genome, from their alleles."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from finedeme.data.arrays import Floats, Ints
 from finedeme.evidence import kernels
+from finedeme.evidence.large.graph import Graph
 from finedeme.evidence.likeness import membership
 from finedeme.evidence.linked_loci import MOST_SAMPLES, linked_sets
 from finedeme.io.loci import Loci
@@ -92,11 +93,12 @@ class Alleles:
         return means, (typed > 1) / np.sqrt(means * (1 - means) + np.float32(LEAST_VARIANCE))
 
     def _scores(
-        self, samples: Ints, means: Floats, weights: Floats
+        self, samples: Ints, means: Floats, weights: Floats, only: int | None = None
     ) -> Iterator[tuple[int, slice, Floats]]:
         """Stretches of columns, each with its block and the samples' standard scores there."""
         step = max(1024, _CELLS_AT_ONCE // len(samples))
-        for block, (first, last) in enumerate(pairwise(self.edges.tolist())):
+        for block in range(self.blocks) if only is None else [only]:
+            first, last = self.edges[block : block + 2].tolist()
             for start in range(first, last, step):
                 span = slice(start, min(start + step, last))
                 scores = np.empty((len(samples), span.stop - start), np.float32)
@@ -120,6 +122,24 @@ class Alleles:
         others = np.maximum(np.array([len(group) for group in groups]) - own, 1)
         typed = np.array([np.count_nonzero(self.counts[sample]) for sample in samples])
         return sums / others / np.maximum(typed, 1)[:, None]
+
+    def graphs(self, members: Ints) -> list[Graph]:
+        means, weights = self._standard(members)
+        own = np.zeros((self.blocks, len(members), 1), np.float32)
+        for block, _, scores in self._scores(members, means, weights):
+            own[block, :, 0] += np.einsum("ij,ij->i", scores, scores)
+        scales = np.maximum(own.sum(axis=0), 1e-30) ** -0.5  # gaps change a sample's spread
+
+        def times(block: int, columns: Floats) -> Floats:
+            columns = columns * scales
+            columns -= scales * (columns.sum(axis=0) / scales.sum())
+            sums = -own[block] * columns
+            for *_, scores in self._scores(members, means, weights, block):
+                sums += scores @ (scores.T @ columns)
+            return np.asarray(sums * scales)
+
+        blocks = range(self.blocks)
+        return [Graph(len(members), [partial(times, b) for b in blocks], [b > 0 for b in blocks])]
 
     def drift(self, samples: Ints, members: Ints, less: Ints) -> Drift:
         """Against the `members`, `less` some of them and less the sample itself."""

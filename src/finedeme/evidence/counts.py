@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from finedeme.clustering.checks import c_of
 from finedeme.clustering.model import Model
-from finedeme.data.arrays import Ints
+from finedeme.data.arrays import Floats, Ints
 from finedeme.data.coancestry import Coancestry
 from finedeme.evidence.groups import Verdict
 from finedeme.evidence.shuffle import Pairs, centre
@@ -67,5 +67,11 @@ def certain_sides(matrix: Coancestry, labels: Ints) -> Ints:
         profiles, weights = matrix.counts @ own / (sizes - own), 2 * sizes
     losses = cdist(profiles, own.T @ profiles / sizes[:, None], "sqeuclidean", w=weights)
     losses /= 2 * c_of(matrix, Model()) * MEAN_COUNT
-    crossings = own.T @ softmax(np.log(sizes) - losses, axis=1)
+    return sides(labels, softmax(np.log(sizes) - losses, axis=1))
+
+
+def sides(labels: Ints, chances: Floats) -> Ints:
+    """Labels that join the parts between which samples with these `chances` might cross."""
+    crossings = np.zeros((chances.shape[1],) * 2)
+    np.add.at(crossings, labels, chances)
     return np.asarray(connected_components(crossings > DOUBT, directed=False)[1][labels])

@@ -8,10 +8,9 @@ import numpy as np
 
 from finedeme.clustering.result import Clustering
 from finedeme.data.arrays import Ints
-from finedeme.evidence import graph
 from finedeme.evidence.division import Divider, Problem
 from finedeme.evidence.groups import LEVEL, MOST_TESTED
-from finedeme.evidence.likeness import Painted
+from finedeme.evidence.large import division as large
 from finedeme.evidence.nesting import Nesting, as_parts
 from finedeme.evidence.shuffle import SMALLEST
 from finedeme.io.loci import indices
@@ -45,7 +44,7 @@ class Finder:
         waiting = deque(self.groups)
         while waiting:
             members = self.nesting.groups[number := waiting.popleft()]
-            if parts := self._divide_graph(number):
+            if parts := self._divide_large(number, start):
                 waiting += parts
                 start = None
                 continue
@@ -57,23 +56,20 @@ class Finder:
                 waiting += self._split(number, problem, sample, SMALLEST)
             start = None
 
-    def _divide_graph(self, number: int) -> list[int]:
-        """The parts of a large, sparsely linked group, if its graph shows any."""
-        members, painted = self.nesting.groups[number], self.tester.likeness
-        if len(members) <= MOST_TESTED or type(painted) is not Painted:
+    def _divide_large(self, number: int, start: Ints | None) -> list[int]:
+        """The parts of a large group, if its graph shows any."""
+        members, tester = self.nesting.groups[number], self.tester
+        if len(members) <= MOST_TESTED:
             return []
-        if painted.source.columns is None or painted.blocks < 2:
+        graphs, level = tester.likeness.graphs(members), tester.level(len(members))
+        first = None if start is None else start[members]
+        found = large.divide(graphs, level, tester.rng(members), first)
+        if found is None or not (parts := self.nesting.assign(number, found.chances)):
             return []
-        level, rng = self.tester.level(len(members)), self.tester.rng(members)
-        p_value, labels = graph.divide(painted, members, level, rng)
-        if labels is None:
-            return []
-        kept = np.bincount(labels)[labels] >= SMALLEST
-        labels = np.unique(labels[kept], return_inverse=True)[1]
-        if not labels.any() or self.divider.units(members) <= labels.max():
-            return []
-        self.tested.append(Tested(members, p_value, basis="graph"))
-        return self.nesting.extend(number, members[kept], labels, ())
+        self.tested.append(Tested(members, found.p_value, basis="graph"))
+        if found.apart is not None:
+            self.comparer.learn([self.nesting.groups[part] for part in parts], found.apart)
+        return parts
 
     def _split(self, number: int, problem: Problem, sample: Sample, least: int) -> list[int]:
         members, verdict = self.nesting.groups[number], problem.verdict
@@ -129,16 +125,10 @@ class Finder:
     def _relatives(self, members: Ints) -> Ints:
         """Those held out whose closest clustered relative is one of the members."""
         names, quality = self.divider.names, self.comparer.coancestry.quality
-        held = set(names).intersection(quality.held_out)
-        held -= {names[i] for group in self.nesting.groups.values() for i in group}
-        closest = {
-            one: other
-            for pair in sorted(quality.related, key=lambda pair: pair.kinship)
-            for one, other in (pair[:2], pair[1::-1])
-            if one in held and other not in held
-        }
-        wanted = {names[i] for i in members}
-        return indices(names, [one for one, other in closest.items() if other in wanted])
+        clustered = {names[i] for group in self.nesting.groups.values() for i in group}
+        closest, wanted = quality.closest_relatives(clustered), {names[i] for i in members}
+        held = set(names).intersection(quality.held_out, closest) - clustered
+        return indices(names, sorted(one for one in held if closest[one].name in wanted))
 
     def divide_into(self, k: int, sample: Sample) -> None:
         """Whatever the evidence: the groups that come closest to failing the test go first."""

@@ -15,7 +15,7 @@ from finedeme.evidence.shuffle import SMALLEST, Pairs, Profiles
 LEVEL = 0.01
 """The chance of dividing any true population, shared among groups by their sizes."""
 MOST_TESTED = 2000
-"""A larger group is tested and divided on this many of its members, and the rest are placed."""
+"""A matrix of pairs is made for no more members. A larger group is tested on its graph first."""
 
 
 class Verdict(NamedTuple):

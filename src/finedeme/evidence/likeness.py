@@ -7,6 +7,8 @@ import numpy as np
 
 from finedeme.data.arrays import Bools, Floats, Ints
 from finedeme.data.blocks import Blocks
+from finedeme.evidence.large import links
+from finedeme.evidence.large.graph import Graph
 
 ENOUGH_CHROMOSOMES = 8
 """From this many, a chromosome that the painter cut is whole again: its pieces are linked."""
@@ -26,6 +28,9 @@ class Likeness(Protocol):
 
         `within` is the group whose allele frequencies are the standard.
         """
+
+    def graphs(self, members: Ints) -> list[Graph]:
+        """The members' likeness to each other without a matrix, in one or more weightings."""
 
 
 class Painted:
@@ -58,6 +63,10 @@ class Painted:
         sizes = np.array([len(group) for group in groups], np.float32)
         return sums / np.maximum(sizes - membership(samples, groups), 1)
 
+    def graphs(self, members: Ints) -> list[Graph]:
+        runs = np.split(np.arange(len(self.source.names)), self.starts[1:])
+        return list(links.graphs(self.source, runs, members))
+
 
 class FromDonors(Painted):
     """What each sample copies from fixed donor groups, which stand in for any other groups."""
@@ -69,6 +78,9 @@ class FromDonors(Painted):
         usual /= np.maximum(usual.sum(axis=2, keepdims=True), 1e-30)
         # Departures from the usual shares, so that a block with gaps pulls nowhere.
         return (rows - totals * usual) / totals.sum(axis=0)
+
+    def graphs(self, members: Ints) -> list[Graph]:
+        return []  # the members do not copy from each other
 
 
 def membership(samples: Ints, groups: Sequence[Ints]) -> Bools:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from finedeme.data.arrays import Ints
+from finedeme.data.arrays import Floats, Ints
 from finedeme.evidence.groups import Tester, union
 from finedeme.evidence.placement import Space
 
@@ -22,6 +22,8 @@ class Split(NamedTuple):
     sampled: Ints
     drawn: Ints | None
     """Chains x draws x sampled: the part of each. None if no draw differs from `parts`."""
+    chances: Floats | None = None
+    """Sampled x parts, to draw from where no chains ran."""
 
 
 class Join(NamedTuple):
@@ -85,6 +87,15 @@ class Nesting:
             parts = _parts(members, self._together(members, placed))
         return self._record(Split(group, self.made, parts, references, members[:0], None))
 
+    def assign(self, group: int, chances: Floats) -> list[int]:
+        """Put each member in its likeliest part, unless keeping units whole would empty one."""
+        members = self.groups[group]
+        labels = self._together(members, chances.argmax(axis=1))
+        if np.bincount(labels, minlength=chances.shape[1]).min() < 2:
+            return []
+        parts = _parts(members, labels)
+        return self._record(Split(group, self.made, parts, (), members, None, chances))
+
     def _record(self, split: Split) -> list[int]:
         self.steps.append(split)
         del self.groups[split.group]
@@ -134,20 +145,23 @@ class Nesting:
         """The part of each of those `present`, in the estimate and in `count` draws."""
         parts = np.zeros((len(present), 1 + count), np.int16)
         sampled = present.searchsorted(split.sampled)
-        if len(placed := np.setdiff1d(np.arange(len(present)), sampled)):
-            chances = Space(self.tester, split.parts, split.references).chances(present[placed])
-            rng = self.tester.rng(split.parts[0])
-            parts[placed] = chances.argmax(axis=1)[:, None]
+        rng = self.tester.rng(split.parts[0])
+
+        def draw(rows: Ints, chances: Floats) -> None:
+            parts[rows] = chances.argmax(axis=1)[:, None]
             for row in np.flatnonzero(chances.max(axis=1) < 1):
-                parts[placed[row], 1:] = np.cumsum(chances[row])[:-1].searchsorted(
-                    rng.random(count)
-                )
+                parts[rows[row], 1:] = np.cumsum(chances[row])[:-1].searchsorted(rng.random(count))
+
+        if len(placed := np.setdiff1d(np.arange(len(present)), sampled)):
+            draw(placed, Space(self.tester, split.parts, split.references).chances(present[placed]))
+        if split.chances is not None:
+            draw(sampled, split.chances)
+        elif split.drawn is not None:
+            parts[sampled, 1:] = split.drawn[:, :draws].reshape(count, len(sampled)).T
         for part, members in enumerate(split.parts):
             parts[present.searchsorted(members), 0] = part
-        if split.drawn is None:
+        if split.chances is None and split.drawn is None:
             parts[sampled] = parts[sampled, :1]
-        else:
-            parts[sampled, 1:] = split.drawn[:, :draws].reshape(count, len(sampled)).T
         return self._together(present, parts)
 
     def _together(self, samples: Ints, parts: Ints) -> Ints:

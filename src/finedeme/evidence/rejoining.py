@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from finedeme.data.arrays import Ints
+import numpy as np
+
+from finedeme.data.arrays import Floats, Ints
 from finedeme.data.coancestry import Coancestry
 from finedeme.evidence import neighbours
 from finedeme.evidence.alleles import Alleles
@@ -30,6 +32,25 @@ class Comparer:
         self.coancestry, self.tester, self.alleles = coancestry, tester, alleles
         self.cliques = neighbours.cliques(coancestry, members)
         self._known: dict[tuple[int, int], Comparison] = {}
+        self._learnt: list[tuple[Ints, Floats]] = []
+
+    def learn(self, parts: Sequence[Ints], apart: Floats) -> None:
+        """A large group's parts, with p-values from its whole graph, which sees fainter ones."""
+        part_of = np.full(len(self.coancestry.names), len(parts))
+        for number, part in enumerate(parts):
+            part_of[part] = number
+        self._learnt.append((part_of, np.pad(apart, (0, 1), constant_values=1)))
+
+    def _learnt_p_value(self, few: Ints, many: Ints) -> float:
+        """If each of the two is still most of a part, and mostly that part."""
+        for part_of, apart in self._learnt:
+            sizes, found = np.bincount(part_of), []
+            for group in few, many:
+                shared = np.bincount(part_of[group], minlength=len(sizes))
+                found += np.flatnonzero(2 * shared > np.maximum(sizes, len(group))).tolist()
+            if len(set(found)) == 2:
+                return float(apart[found[0], found[1]])
+        return 1.0
 
     def host(self, members: Ints, others: Sequence[Ints]) -> Host:
         return Host(self.tester, self.alleles, members, others, self.cliques)
@@ -51,9 +72,10 @@ class Comparer:
             return Comparison(apart.p_value <= host.level, apart.p_value, small=apart)
         some = union(*(self.tester.some(group, _FIRST_LOOK) for group in (few, many)))
         verdict = self.tester.test(some, others, LEVEL)
-        if verdict.p_value > REJOINED_ABOVE and len(some) < len(both):
-            verdict = self.tester.test(both, others, LEVEL)
-        return Comparison(verdict.p_value <= REJOINED_ABOVE, verdict.p_value, verdict.view.linkage)
+        p_value = min(verdict.p_value, self._learnt_p_value(few, many))
+        if p_value > REJOINED_ABOVE and len(some) < len(both):
+            p_value = (verdict := self.tester.test(both, others, LEVEL)).p_value
+        return Comparison(p_value <= REJOINED_ABOVE, p_value, verdict.view.linkage)
 
     def rejoin(
         self, groups: Sequence[Ints], others: Sequence[Ints]

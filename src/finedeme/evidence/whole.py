@@ -80,7 +80,7 @@ class Whole:
                 for name in ("log_posterior", "k", "f", "delta")
             }
 
-        best = "independent" if self.sampling.chains > 1 else "one-chain"
+        best = "none" if not runs else "independent" if self.sampling.chains > 1 else "one-chain"
         agreements = [best, *(one["agreement"] for one in each), *["none"] * interrupted]
         return {
             "rhat": worst("rhat", max),

@@ -1,0 +1,1 @@
+"""Testing and dividing a group that is too large for a matrix of all its pairs."""
