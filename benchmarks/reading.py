@@ -6,6 +6,7 @@ RADpainter reads only its own matrix, so it paints a tenth of that and its time 
 """
 
 import argparse
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -20,7 +21,8 @@ import sys
 from finedeme.execution.runtime import Runtime
 from finedeme.io.inputs import read_study, recognise_inputs
 from finedeme.options.painting import PaintOptions
-read_study(recognise_inputs(sys.argv[1:], PaintOptions()), PaintOptions(), Runtime(1))
+options, runtime = PaintOptions(), Runtime(int(sys.argv[1]))
+read_study(recognise_inputs(sys.argv[2:], options), options, runtime)
 """
 COLUMNS = "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\t"
 BASES = 90
@@ -97,9 +99,12 @@ def panel_rows(folder, samples, sites):
             text[::2] = alleles + np.uint8(ord("0"))
             vcf.write(f"{place}\t.\t.\t.\tGT\t".encode() + text.tobytes())
             pgen.append_alleles(alleles.astype(np.int32), all_phased=True)
-    for name in ("x.vcf", "x.pgen"):
-        cost = measure([sys.executable, "-c", READ, folder / name])
-        yield name[2:], f"{samples:,} x {sites:,}", cost.cpu, cost.mib
+    if shutil.which("bgzip"):
+        measure(["bgzip", "--keep", "--compress-level", 2, folder / "x.vcf"])
+    for name in ("x.vcf", "x.vcf.gz", "x.pgen"):
+        if (folder / name).exists():
+            one, two = (measure([sys.executable, "-c", READ, n, folder / name]) for n in (1, 2))
+            yield name[2:], f"{samples:,} x {sites:,}", one.cpu, two.wall, one.mib
 
 
 def main():
@@ -112,7 +117,13 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         header = [f"200 x {30_000 // share:,} loci", "MiB", "CPU s", "RADpainter", "times faster"]
         print_table(header, rad_rows(Path(folder), 30_000 // share, not options.no_peer))
-        header = ["phased panel", "samples x sites", "CPU s to read", "peak MiB"]
+        header = [
+            "phased panel",
+            "samples x sites",
+            "CPU s to read",
+            "wall s, 2 threads",
+            "peak MiB",
+        ]
         print_table(header, panel_rows(Path(folder), options.samples, 20_000 // share))
 
 

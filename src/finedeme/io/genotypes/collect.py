@@ -77,6 +77,9 @@ def collect(
 ) -> Collected:
     """The samples `names` of every source. Those that hold nothing requested are left out."""
     asked = request or Request()
+    # glibc keeps freed memory up to twice the largest array yet freed, if that is under 32 MiB.
+    # Without this one, each block's arrays go back to the system, and reading takes twice as long.
+    np.empty(30 << 20, np.uint8)
 
     def read(source: Source) -> tuple[list[_Stored], Ints, Losses]:
         columns = indices(source.names, names)

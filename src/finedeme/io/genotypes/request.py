@@ -1,7 +1,7 @@
 """What a reader is asked for: which chromosomes, and the threads that it may use."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
 
@@ -14,6 +14,7 @@ from finedeme.io.sites import Sites, natural_key
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 MOST_SLOTS = 8
+"""It bounds the memory that blocks in waiting take."""
 
 
 class _OnePool(Runtime):
@@ -21,14 +22,27 @@ class _OnePool(Runtime):
 
     def __init__(self, threads: int) -> None:
         super().__init__(threads)
-        self.pool, self.files = ThreadPoolExecutor(threads), 1
+        self._pool = ThreadPoolExecutor(threads)
+        self.unfinished = {0}
+        """The files, by number."""
 
     def slots(self) -> int:
-        """For one step of one file. It bounds the memory that blocks in waiting take."""
-        return min(max(self.threads // self.files, 2), MOST_SLOTS)
+        """For one step of one file. While each thread has a file, none has time to help another."""
+        files = max(len(self.unfinished), 1)
+        return 0 if files >= self.threads else min(self.threads // files, MOST_SLOTS)
 
     def executor(self) -> AbstractContextManager[Any]:
-        return nullcontext(self.pool)
+        return nullcontext(self)
+
+    def submit(self, function: Callable[..., Value], *arguments: Any) -> Future[Value]:
+        if self.slots():
+            return self._pool.submit(function, *arguments)
+        done: Future[Value] = Future()
+        try:
+            done.set_result(function(*arguments))
+        except Exception as error:  # raised in its turn, so that the first fault is the one told
+            done.set_exception(error)
+        return done
 
 
 class Request:
@@ -57,25 +71,28 @@ class Request:
         return tuple(sorted((n for n, read in self._answers.items() if not read), key=natural_key))
 
     def each_file(self, read: Callable[[Item], Value], files: Sequence[Item]) -> Iterator[Value]:
-        """Several side by side, on threads that hand the work to those of `map` and `ahead`."""
-        self._runtime.files = len(files)
+        """Several side by side. Once they are fewer than the threads, the spare ones help."""
+        unfinished = self._runtime.unfinished = set(range(len(files)))
+
+        def finish(number: int) -> Value:
+            value = read(files[number])
+            unfinished.remove(number)
+            return value
+
         with ThreadPoolExecutor(self.threads) as pool:
             try:
-                yield from pool.map(read, files)
+                yield from pool.map(finish, range(len(files)))
             except BaseException:
                 self.abandoned = True
                 raise
 
     def map(self, function: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Value]:
         """A step that can be taken for several items at once. Results come in order."""
-        return (self._runtime.map if self.threads > 1 else map)(function, items)
+        return self._runtime.map(function, items)
 
     def ahead(self, items: Iterator[Item]) -> Iterator[Item]:
         """A step that cannot: each item is made while the one before it is used."""
-        if self.threads == 1:
-            yield from items
-            return
-        coming = self._runtime.pool.submit(next, items, None)
+        coming = self._runtime.submit(next, items, None)
         while (item := coming.result()) is not None:
-            coming = self._runtime.pool.submit(next, items, None)
+            coming = self._runtime.submit(next, items, None)
             yield item
