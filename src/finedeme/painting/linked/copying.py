@@ -125,12 +125,14 @@ class Sweep:
     def set_recipients(self, alleles: Ints, owners: Ints) -> None:
         """Sites x at most BATCH haplotypes, and their samples. Spare lanes repeat the last."""
         panel, batch = self.panel, self.batch
-        batch.alleles[:, : len(owners)] = alleles
-        batch.alleles[:, len(owners) :] = alleles[:, -1:]
-        lanes = owners[np.minimum(_LANES, len(owners) - 1)]
-        samples = lanes[:, None]
+        taken = np.minimum(_LANES, len(owners) - 1)
+        if len(owners) < BATCH or alleles.strides[1] > 1:
+            alleles = alleles.take(taken, axis=1)
+        batch.alleles.view(f"V{BATCH}")[:] = alleles.view(f"V{BATCH}")  # faster than by the byte
+        samples = owners[taken, None]
         if panel.balanced:
-            samples = left_out(lanes, panel.owners, panel.columns, panel.width)[:, panel.columns]
+            samples = left_out(owners[taken], panel.owners, panel.columns, panel.width)
+            samples = samples[:, panel.columns]
         barred = samples == panel.owners
         donors = np.flatnonzero(barred.any(axis=0))
         barred = barred[:, donors]
@@ -149,12 +151,12 @@ class Sweep:
     def going_back(self) -> Iterator[None]:
         """Around the calls that make up one backward pass."""
         batch = self.batch
-        batch.backward[::2], batch.backward[1::2] = 1, 0
+        batch.backward.reshape(-1, 2 * BATCH)[:] = np.repeat([1, 0], BATCH).astype(self.dtype)
         batch.backward[2 * batch.bars.donors] = self._allowed
         batch.state[kernels.RESCALE :] = 1
         yield
         safe = self.dtype == np.float64 or (batch.state[kernels.PEAK] < SAFE_BACKWARD).all()
-        if not (safe and np.isfinite(batch.backward).all()):
+        if not safe or np.isnan(batch.state[kernels.RESCALE]).any():  # as after any overflow of b
             raise OutOfRange
 
     def log_likelihood(self) -> Floats:

@@ -63,9 +63,11 @@ class ExactPainter(NamedTuple):
             tables = [table.transpose(0, 2, 1) for table in sweep.paint()]
             return [*tables, *sweep.regions[:3]] if task.region else tables
 
-        haplotypes = np.flatnonzero(np.isin(self.owners, recipients))
+        chosen = np.zeros(self.owners[-1] + 1, bool)
+        chosen[recipients] = True
+        haplotypes = np.flatnonzero(chosen[self.owners])
         if haplotypes[-1] - haplotypes[0] < len(haplotypes):
-            alleles = self.alleles.get()[:, haplotypes[0] : haplotypes[-1] + 1].copy()
+            alleles = self.alleles.get()[:, haplotypes[0] : haplotypes[-1] + 1]
         else:
             alleles = self.alleles.get().take(haplotypes, axis=1)
         sums: list[Floats] = []

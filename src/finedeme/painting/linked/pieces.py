@@ -30,6 +30,8 @@ IMPUTING_DONORS = 1000
 SAVE_SECONDS = 1.0
 SAVE_SHARE = 0.03
 """Checkpoints take at most this share of the time."""
+_DISK_SPEED = 300e6
+"""Bytes a second, until the first checkpoint has been timed."""
 _CHECKPOINT = "painting"
 
 
@@ -121,7 +123,7 @@ def paint_pieces(
                 task = Task(recipients[rows], method.fit, method.region, layout, blocks)
                 yield _Piece(task, *painters)
 
-    due = time.monotonic() + SAVE_SECONDS
+    due = time.monotonic() + max(SAVE_SECONDS, sums.nbytes / _DISK_SPEED / SAVE_SHARE)
     bar = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"
     with runtime.progress("Painting", sum(work), initial=sum(work[:done]), bar_format=bar) as shown:
         for painted in runtime.map(_paint_piece, pieces(done)):

@@ -58,6 +58,11 @@ class Sums(NamedTuple):
     def _all(self) -> tuple[Blocks, ...]:
         return (self.blocks, *self.matrix) if self.blocks else ()
 
+    @property
+    def nbytes(self) -> int:
+        arrays = [*self.totals, *(a for some in self._all for a in (some.values, some.columns))]
+        return sum(array.nbytes for array in arrays if array is not None)
+
     def add(self, part: "Sums", rows: slice, blocks: slice) -> None:
         for total, more in zip(self.totals, part.totals, strict=True):
             total[rows] += more
