@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import codegen, compiler, event
 from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -36,6 +36,31 @@ class _FirstUse(event.Listener):
 
 
 event.register("numba:compile", _FirstUse())
+
+
+class _HelperCode(codegen.JITCodeLibrary):
+    """Every kernel takes in a copy of its helpers, and optimises that. Numba would also optimise
+    each helper by itself, and make machine code of it that is never run."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # keeps the copy that callers take
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+        super()._finalize_final_module()
+
+
+class _Compiler(compiler.Compiler):
+    def define_pipelines(self) -> Any:
+        state = self.state
+        if state.flags.no_cpython_wrapper:  # only other kernels can call it
+            state.library = _HelperCode(state.targetctx.codegen(), state.func_id.func_qualname)
+            state.library.enable_object_caching()
+        return super().define_pipelines()
 
 
 @cache
@@ -68,7 +93,7 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
     """Compile on first call, without the GIL, and cache wherever a folder is writable."""
 
     def decorate(function: Function) -> Function:
-        dispatcher = numba.njit(**(_OPTIONS | options))(function)
+        dispatcher = numba.njit(pipeline_class=_Compiler, **(_OPTIONS | options))(function)
         with suppress(RuntimeError):  # no writable cache folder: compile in each process
             _keep_compiled(dispatcher)
             dispatcher._cache.load_overload = partial(_load, dispatcher._cache)
