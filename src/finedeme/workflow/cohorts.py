@@ -69,7 +69,8 @@ class Cohorts:
             other = part.read(runtime)
             unphased = unphased | _badly_phased(other)
             left_out += other.left_out
-            study = merge(study, other, (_origin(self.parts[0]), _origin(part)), runtime)
+            origins = _origin(self.parts[0]), _origin(part)
+            study = merge(study, other, origins, runtime)._replace(unread=study.unread)
         if len(self.parts) > 1:
             if options.donors is not None:
                 study = study._replace(panel=read_donors(options.donors, study.names, options.ids))
