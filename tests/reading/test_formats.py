@@ -281,3 +281,11 @@ def test_haps_as_r_and_pandas_write_them(tmp_path, line, sample):
         path.write_text(f"1 rs1 {position} A G 0 1 1 1")
         with pytest.raises(InputError, match=f"line 1: the position, .* '{position}'"):
             study_of(path)
+
+
+@pytest.mark.parametrize(("name", "alleles"), [("x.txt", " 0 0 0" * 11), ("x.haps", " 0 1 0" * 11)])
+def test_haplotypes_are_not_taken_for_probabilities(tmp_path, name, alleles):
+    rows = [["ID_1", "ID_2"], [0, 0], *(["f", k] for k in range(18))]
+    w.text(tmp_path / "x.sample", rows)
+    (tmp_path / name).write_text(f"1 rs1 100 A G{alleles} 0 0 1\n")
+    assert spelled(study_of(tmp_path / name))[0][-1] == "A/G"

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from finedeme.io.genotypes import haps
 from finedeme.io.head import Head
 
 
@@ -29,7 +30,7 @@ UNREAD = (
         "Oxford genotype probabilities",
         _PLINK.format("--gen FILE ref-first --sample FILE"),
         rb"(\S+ ){2,3}\d+ [ACGT]+ [ACGT]+"
-        rb"( (1 0 0|0 1 0|0 0 1|0 0 0|[01]\.\d+ \S+ \S+|[01] 0\.\d+ \S+)){12}",
+        rb"(( 0 0 0)? (1 0 0|0 1 0|0 0 1|[01]\.\d+ \S+ \S+|[01] 0\.\d+ \S+)){12}",
         (".gen",),
     ),
     Unread("PLINK's transposed text", _PLINK.format("--tfile PREFIX"), None, (".tped", ".tfam")),
@@ -92,7 +93,9 @@ UNREAD = (
 
 
 def by_content(head: Head) -> Unread | None:
-    return next((kind for kind in UNREAD if kind.start and re.match(kind.start, head.start)), None)
+    found = next((kind for kind in UNREAD if kind.start and re.match(kind.start, head.start)), None)
+    # A row of haplotypes can by chance read as probabilities that are all 0 or 1.
+    return None if found and ".gen" in found.suffixes and head.suffix in haps.SUFFIXES else found
 
 
 def by_name(head: Head) -> Unread | None:

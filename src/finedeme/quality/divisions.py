@@ -206,7 +206,7 @@ def _grouped(scores: Floats) -> tuple[Ints, Floats]:
     fits, (low, high) = [], np.quantile(ordered, [0.01, 0.99])
     values, sums = ordered.tolist(), [0, *np.cumsum(ordered, dtype=float).tolist()]
     for count in (2, 3):
-        means, edges = np.linspace(low, high, count).tolist(), []
+        means, edges = np.linspace(low, high, count).tolist(), [0]
         for _ in range(20):  # k-means, whose groups are runs of the sorted scores
             cuts = [(a + b) / 2 for a, b in pairwise(means)]
             before, edges = edges, [0, *(bisect(values, cut) for cut in cuts), len(values)]

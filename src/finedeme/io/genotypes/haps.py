@@ -25,6 +25,7 @@ from finedeme.io.text.table import parse_number, read_lines, read_rows
 from finedeme.options.reading import Reading
 from finedeme.storage.files import FilePath
 
+SUFFIXES = ".haps", ".hap"
 _INVALID = 127
 _HEAD_SITES = 200
 _THOUSANDS = re.compile(r"\d{1,3}\.000")
@@ -45,7 +46,7 @@ class _Site(NamedTuple):
 def is_haps(head: Head) -> bool:
     """From the file's name, or from its first line."""
     form = r"\S+\s+\S+\s+\d+(\s+[A-Za-z<]\S*){2}(\s+[01?-]\*?){4}"
-    return head.suffix in (".haps", ".hap") or bool(re.match(form, "".join(head.lines[:1])))
+    return head.suffix in SUFFIXES or bool(re.match(form, "".join(head.lines[:1])))
 
 
 def open_haps(head: Head, options: Reading) -> Source:
