@@ -17,14 +17,15 @@ from finedeme.execution.runtime import Runtime
 from finedeme.io.genotypes.haplotypes import Haplotypes
 from finedeme.options.painting import PaintOptions
 from finedeme.painting.donors import Design
+from finedeme.painting.inflation import squares
 from finedeme.painting.linked import blocks, pieces
 from finedeme.painting.linked.fitting import Fit
 from finedeme.painting.linked.genome import Genome, Stretch
 from finedeme.painting.paint import paint
-from finedeme.painting.sparse.candidates import ROWS
-from finedeme.painting.sparse.painter import Copier, SparsePainter
+from finedeme.painting.sparse import matrix
+from finedeme.painting.sparse.painter import SLOTS, Copier, SparsePainter
 from finedeme.painting.sparse.pbwt import WINDOW, index_of
-from finedeme.painting.sparse.slots import SLOTS
+from finedeme.painting.sparse.sampling import sample
 from finedeme.simulation import simulate
 
 FIXED = {"ne": 300, "mu": 1e-4}
@@ -112,7 +113,7 @@ def test_the_recursion_is_the_textbooks_on_the_candidates(seed, sites, samples, 
     matching = alleles[:, runs[:, 0]] == alleles[:, [3]]
     carriers = (alleles % 2 == alleles[:, [3]] % 2).mean(axis=1)
     emit = np.column_stack([held * np.where(matching, 1 - mu, mu), mu + (1 - 2 * mu) * carriers])
-    prior = np.append(np.ones(len(runs)), max(2 * samples - 2 - SLOTS, 1))
+    prior = np.append(np.ones(len(runs)), max(2 * samples - 2 - painter.slots, 1))
     stay = np.exp(-ne * np.append(np.inf, morgans))[:, None]
     jump = (1 - stay) * prior / (2 * samples - 2)
     forward, backward, scale = np.zeros_like(emit), np.ones_like(emit), np.ones((sites, 1))
@@ -125,7 +126,7 @@ def test_the_recursion_is_the_textbooks_on_the_candidates(seed, sites, samples, 
         backward[site - 1] = stay[site] * ahead + jump[site] @ ahead
     counts = (emit * backward * jump / scale).sum(axis=0)
     lengths = np.diff(copier.model.edges) @ (forward * backward)
-    cells = np.append(runs[:, 2] * ROWS + runs[:, 1], SLOTS)
+    cells = np.append(runs[:, 2] * (painter.slots + 1) + runs[:, 1], painter.slots)
     slack = 1e-4 + 100 * mu  # empty slots emit mu
     np.testing.assert_allclose(copier.passes.counts[cells, 0], counts, atol=slack * counts.max())
     np.testing.assert_allclose(copier.passes.lengths[cells, 0], lengths, atol=slack * lengths.max())
@@ -189,6 +190,57 @@ def test_neighbours_in_the_file_are_not_favoured_among_equals():
     near = np.abs(np.subtract.outer(np.arange(500), np.arange(500))) < 100
     np.fill_diagonal(near, False)
     assert lengths[near].mean() == pytest.approx(lengths.mean(), rel=0.03)
+
+
+def test_more_donors_are_held_where_many_tie(demes):
+    def slots(alleles):
+        sites, haplotypes = alleles.shape
+        part = SimpleNamespace(ploidy=np.full(haplotypes // 2, 2), shares=np.ones(sites))
+        stretch = Stretch((part,), np.full(sites - 1, 5e-5))
+        genome = Genome(None, (stretch,), Design.of(["s"] * (haplotypes // 2), None))
+        return SparsePainter.of(
+            genome, stretch, alleles, (), Fit(300, 1e-4, 0.01), Runtime(1)
+        ).slots
+
+    assert slots(demes.chromosomes[0].alleles.T) == SLOTS[0]
+    assert slots(random_panel(1, 600, 1000)[0]) == SLOTS[-1]
+
+
+def test_short_chunks_are_found_in_real_people(shared):
+    folder = shared / "data/genotypes/hapmap3"
+    options = {"maps": folder / "chr2.map.gz", "region": "2:1-20000000", "ne": 216, "mu": 1e-3}
+    ours, theirs = (run([folder / "chr2.phased.bcf"], sparse=s, **options) for s in (True, False))
+    assert distance(ours.lengths, theirs.lengths) < 0.12
+
+
+@given(seed=st.integers(0, 10**6), count=st.integers(0, 60), room=st.integers(1, 30))
+def test_a_sample_of_a_row_fills_its_room_and_keeps_its_mean(seed, count, room):
+    rng = np.random.default_rng(seed)
+    values = (rng.lognormal(0, 2, count) * (rng.random(count) < 0.9)).astype(np.float32)
+    donors, means = np.arange(count, dtype=np.uint32), np.zeros(count)
+    for repeat in range(400):
+        kept, columns = np.zeros(room, np.float32), np.zeros(room, np.uint32)
+        size = sample(values, donors, repeat, kept, columns)
+        assert size == np.count_nonzero(kept) == min(room, np.count_nonzero(values))
+        assert kept.sum() == pytest.approx(values.sum(), rel=1e-4)
+        means[columns[:size]] += kept[:size] / 400
+    np.testing.assert_allclose(means, values, atol=0.02 * values.sum() / room)
+
+
+@pytest.mark.parametrize("entries", [10**6, 3000])
+def test_a_matrix_is_the_sum_of_its_blocks(demes, monkeypatch, entries):
+    monkeypatch.setattr(blocks, "MOST_CELLS", 1)
+    monkeypatch.setattr(matrix, "ENTRIES", entries)
+    parts = run(demes.chromosomes, sparse=True).blocks
+    whole = parts.among(np.arange(300)).sum(axis=0)
+    added = matrix.added_up(parts, whole.sum(axis=1), 20)
+    assert added.matrix.has_canonical_format
+    np.testing.assert_allclose(added.squares, squares(whole), rtol=1e-4)
+    ours = added.matrix.toarray()
+    assert added.matrix.nnz == (60 * 300 if entries == 3000 else np.count_nonzero(whole))
+    strong = whole >= np.where(ours > 0, ours, np.inf).min(axis=1, keepdims=True)
+    np.testing.assert_allclose(ours[strong], whole[strong], rtol=1e-4)
+    np.testing.assert_allclose(ours.sum(axis=1), whole.sum(axis=1), rtol=1e-4)
 
 
 def test_a_flat_map_stays_in_range(demes):

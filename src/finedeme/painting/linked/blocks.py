@@ -17,6 +17,8 @@ BLOCKS = 16
 """A genome of fewer chromosomes is cut into about this many blocks."""
 FEWEST_KEPT, KEPT_PER_CHUNK = 128, 4
 """Donors in a row of a sparse block. Sampling so many adds a few percent to the variance."""
+KEPT_FOR_MATRICES = 48, 256
+"""Blocks that a sparse matrix is summed from keep as many as there is room for, within these."""
 
 
 class Layout(NamedTuple):
@@ -67,8 +69,11 @@ def lay_out(stretches: Sequence[Stretch], design: Design, chunks: float, matrice
             blocks.append((_span(stretch, start, stop), size, whole))
     names, sizes, chromosomes = zip(*blocks, strict=True)
     rows, width = len(names) * len(design.recipients), design.width
-    kept = min(int(KEPT_PER_CHUNK * chunks / len(names)), MOST_CELLS // (2 * rows))
-    kept = max(kept, FEWEST_KEPT)
+    wanted, room = int(KEPT_PER_CHUNK * chunks / len(names)), MOST_CELLS // (2 * rows)
+    kept = max(min(wanted, room), FEWEST_KEPT)
+    if matrices:
+        fewest, most = KEPT_FOR_MATRICES
+        kept = max(min(max(wanted, most), room), min(wanted, FEWEST_KEPT), fewest)
     if not matrices and (design.groups or rows * width <= MOST_CELLS or 2 * kept >= width):
         kept = width
     return Layout(tuple(cuts), names, sizes, chromosomes, width, kept, matrices)
@@ -104,13 +109,8 @@ def keep(blocks: Blocks, rows: slice, lengths: Floats, recipients: Ints, first: 
 
 
 @compiled(fastmath=VECTOR_MATH, _nrt=False)
-def thin(values: Floats, donors: Ints, seed: int, kept: Floats, columns: Ints) -> None:
-    """Fill the zeroed `kept` and `columns` with a sample whose mean is `values`.
-
-    Values above a threshold stay. One below it is raised to it with chance value / threshold, and
-    is otherwise dropped. Keeping only the largest would lose what many small values say together.
-    """
-    wanted = len(kept) - 4 * np.sqrt(len(kept))  # so that chance does not overfill the row
+def threshold_for(values: Floats, wanted: float, room: int) -> np.float32:
+    """The one at which `thin` keeps `wanted` values on average; 0 if there is room for all."""
     threshold, large = np.float32(np.inf), -1
     while True:
         count, positive, rest = 0, 0, np.float32(0)
@@ -119,11 +119,22 @@ def thin(values: Floats, donors: Ints, seed: int, kept: Floats, columns: Ints) -
             count += value >= threshold
             positive += value > 0
             rest += value if value < threshold else np.float32(0)
-        if positive <= len(kept):
+        if positive <= room:
             threshold = np.float32(0)
         if threshold == 0 or count <= large or count >= wanted:
-            break
+            return threshold
         threshold, large = np.float32(rest / (wanted - count)), count
+
+
+@compiled(fastmath=VECTOR_MATH, _nrt=False)
+def thin(values: Floats, donors: Ints, seed: int, kept: Floats, columns: Ints) -> None:
+    """Fill the zeroed `kept` and `columns` with a sample whose mean is `values`.
+
+    Values above a threshold stay. One below it is raised to it with chance value / threshold, and
+    is otherwise dropped. Keeping only the largest would lose what many small values say together.
+    """
+    wanted = len(kept) - 4 * np.sqrt(len(kept))  # so that chance does not overfill the row
+    threshold = threshold_for(values, wanted, len(kept))
     used = 0
     for index in range(len(values)):
         mixed = np.uint64(seed << 24 | np.int64(donors[index])) * np.uint64(0x9E3779B97F4A7C15)

@@ -39,10 +39,11 @@ def to_coancestry(painted: Painted) -> Coancestry:
     counts: MaybeSparse
     lengths: MaybeSparse
     if matrix and blocks:
-        from finedeme.painting.sparse.matrix import added_up, counts_and_squares
+        from finedeme.painting.sparse.matrix import added_up
 
-        counts, block_squares, whole = counts_and_squares(matrix[0], totals.counts[:, 0])
-        lengths = added_up((*matrix, blocks)[1], totals.lengths[:, 0])
+        chunks = float(totals.counts.mean(dtype=float))
+        counts, block_squares, whole = added_up(matrix[0], totals.counts[:, 0], chunks)
+        lengths = added_up((*matrix, blocks)[1], totals.lengths[:, 0], chunks).matrix
     else:
         counts, lengths = totals.counts.astype(float), totals.lengths.astype(float)
         whole = squares(counts)

@@ -1,7 +1,7 @@
 """Choosing, for each window, the few donors that a recipient is likely to copy there.
 
 Going from right to left, each of the recipient's nearest neighbours in the PBWT takes a free one of
-the copying model's SLOTS states, and holds it for the run of windows that their match covers.
+the copying model's slots, and holds it for the run of windows that their match covers.
 
 The recipients of a batch go through the windows together, so that what one of them needs comes
 from memory while the others work.
@@ -15,34 +15,33 @@ from finedeme.data.arrays import Array, Ints
 from finedeme.painting.linked.kernels import entry, inner
 from finedeme.painting.linked.vectors import BATCH, batch_rows, numbers, prefetch
 from finedeme.painting.sparse.pbwt import NO_MATCH, WINDOW, Index
-from finedeme.painting.sparse.slots import SLOTS, count_from, largest, least_of
+from finedeme.painting.sparse.slots import count_from, largest, least_of
 
 NEAREST = 3
 """Neighbours that are wanted in every window."""
-DEEPEST = 96
-"""Neighbours that are looked at where the copying must jump."""
 _BEFORE, _BEYOND = 3, 10
 """Sixteenths of the free slots that are filled at the windows' ends on either side of a jump."""
-ROWS = SLOTS + 1
-"""For each window. The last is the background's."""
+MOST_SLOTS = 192
 # Columns of `Candidates.runs`.
 DONOR, SLOT, FIRST, LAST = range(4)
 # A lane's row of `Candidates.lanes`. For each slot: its key, which is the first window that it is
 # held in x 256 + the slot; its donor; and its run. Then the neighbours that want a slot.
-_KEYS, _HOLDERS, _RUNS, _WANTED = (SLOTS * part for part in range(4))
-_LISTED, _FREE, _FRONTIER, _FURTHER = range(5 * SLOTS, 5 * SLOTS + 4)
-_LANE = 5 * SLOTS + BATCH
+_KEYS, _HOLDERS, _RUNS, _WANTED = (MOST_SLOTS * part for part in range(4))
+_LISTED, _FREE, _FRONTIER, _FURTHER = range(4 * MOST_SLOTS, 4 * MOST_SLOTS + 4)
+_LANE = 4 * MOST_SLOTS + BATCH
 _AHEAD = 8
 
 
 class Candidates(NamedTuple):
     """Of BATCH recipients."""
 
+    slots: int
+    """A multiple of 16. A window has a row for each, and then one for the background."""
     mismatches: Array
-    """Windows x ROWS, from `batch_rows`: the sites where the donor differs from the recipient,
+    """Windows x rows, from `batch_rows`: the sites where the donor differs from the recipient,
     or all if there is none. The background's row is the recipient's alleles."""
     changes: Array
-    """Windows x ROWS: a bit for each lane in which this is the last window of a run."""
+    """Windows x rows: a bit for each lane in which this is the last window of a run."""
     runs: Array
     """BATCH x runs x 4."""
     counts: Array
@@ -51,9 +50,10 @@ class Candidates(NamedTuple):
     """Scratch."""
 
     @classmethod
-    def empty(cls, windows: int) -> "Candidates":
-        rows = windows * ROWS
+    def empty(cls, windows: int, slots: int) -> "Candidates":
+        rows = windows * (slots + 1)
         return cls(
+            slots=slots,
             mismatches=batch_rows(rows, np.uint32),
             changes=np.empty(rows, f"<u{BATCH // 8}"),
             runs=np.empty((BATCH, rows, 4), np.int32),
@@ -109,7 +109,7 @@ def _list(
     """
     windows, end = len(index.order), WINDOW * (window + 1)
     state = numbers(found.lanes, lane * _LANE)
-    free = count_from(state, window + 1 << 8)
+    free = count_from(state, found.slots, window + 1 << 8)
     frontier, further = state[_FRONTIER], np.int64(state[_FURTHER])
     passed, near = end <= frontier, end - WINDOW < frontier
     up_to_frontier = (1 << frontier - end) - 1 if passed else 0
@@ -122,7 +122,7 @@ def _list(
     below += 3 * (order[below] == recipient)
     most = max(free * (_BEYOND if passed else _BEFORE) >> 4, NEAREST) if near else NEAREST
     listed, nearest, latest = 0, NO_MATCH, NO_MATCH - 1
-    for rank in range(DEEPEST):
+    for rank in range(2 * found.slots):
         up = np.int64(2 * start_above + (rank & 1) <= 2 * start_below)  # ties take turns
         at, start = below + up * (above - below), min(start_above, start_below)
         if start == NO_MATCH or (start > latest and listed >= NEAREST):
@@ -154,14 +154,16 @@ def _list(
 
 
 @inner
-def _follow(own: Any, other: Any, target: Any, window: int, stop: int, step: int) -> int:
+def _follow(
+    own: Any, other: Any, target: Any, stride: int, window: int, stop: int, step: int
+) -> int:
     """Note the mismatches from `window` to the end of the match, and return its last window.
 
     A lone mismatch after a window without any may be a mutation, and does not end it.
     """
     before = 0
     while window != stop:
-        differences = target[window * ROWS * BATCH] = own[window] ^ other[window]
+        differences = target[window * stride] = own[window] ^ other[window]
         window += step
         if differences and (before or differences & (differences - 1)):
             break
@@ -175,13 +177,14 @@ def _admit(index: Index, found: Candidates, lane: int, recipient: int, window: i
     state, windows = numbers(found.lanes, lane * _LANE), len(index.order)
     own, count = numbers(index.words, recipient * windows), numbers(found.counts, lane)
     runs, free = numbers(found.runs, 4 * lane * found.runs.shape[1]), state[_FREE]
+    holders, rows = numbers(found.lanes, lane * _LANE + _HOLDERS), found.slots + 1
     for number in range(state[_LISTED]):
         donor = state[_WANTED + number]
-        key = least_of(state, donor)
+        key = least_of(state, found.slots, holders, donor)
         if key >> 8 <= window or free <= 0:
             continue
         other, resumed = numbers(index.words, donor * windows), key >> 8 == window + 1
-        stop, key = key >> 8, key if resumed else largest(state)
+        stop, key = key >> 8, key if resumed else largest(state, found.slots)
         slot = key & 255
         target = numbers(found.mismatches, slot * BATCH + lane)
         if not resumed:
@@ -189,10 +192,12 @@ def _admit(index: Index, found: Candidates, lane: int, recipient: int, window: i
             state[_HOLDERS + slot], state[_RUNS + slot], count[0] = donor, count[0], count[0] + 1
             runs[run + DONOR], runs[run + SLOT] = donor, slot
             last = runs[run + LAST] = _follow(
-                own, other, target, window + 1, min(stop, key >> 8), 1
+                own, other, target, rows * BATCH, window + 1, min(stop, key >> 8), 1
             )
-            numbers(found.changes, last * ROWS + slot)[0] |= 1 << lane
-        first = runs[4 * state[_RUNS + slot] + FIRST] = _follow(own, other, target, window, -1, -1)
+            numbers(found.changes, last * rows + slot)[0] |= 1 << lane
+        first = runs[4 * state[_RUNS + slot] + FIRST] = _follow(
+            own, other, target, rows * BATCH, window, -1, -1
+        )
         state[slot], free = first << 8 | slot, free - 1
 
 
@@ -201,13 +206,14 @@ def choose(index: Index, barred: Barred, recipients: Array, found: Candidates) -
     """Fill in `found` for these haplotypes."""
     planes, haplotypes, windows = index.words.shape
     mismatches, words = numbers(found.mismatches, 0), numbers(index.words, 0)
-    for row in range(windows * ROWS):
+    slots, rows = found.slots, found.slots + 1
+    for row in range(windows * rows):
         found.changes[row] = 0
-    for cell in range(windows * ROWS * BATCH):
+    for cell in range(windows * rows * BATCH):
         mismatches[cell] = 0xFFFFFFFF
     for lane in range(len(recipients)):
         state = numbers(found.lanes, lane * _LANE)
-        for slot in range(SLOTS):
+        for slot in range(slots):
             state[slot], state[_HOLDERS + slot] = windows << 8 | slot, -1
         state[_FRONTIER], state[_FURTHER], found.counts[lane] = WINDOW * windows, NO_MATCH, 0
     for window in range(windows - 1, -1, -1):
@@ -221,7 +227,7 @@ def choose(index: Index, barred: Barred, recipients: Array, found: Candidates) -
                 ahead = 3 * ((window - 1) * index.order.shape[1] + place) + offset
                 prefetch(numbers(index.order, ahead))
             _admit(index, found, lane, recipient, window)
-            mismatches[(window * ROWS + SLOTS) * BATCH + lane] = words[recipient * windows + window]
+            mismatches[(window * rows + slots) * BATCH + lane] = words[recipient * windows + window]
     for plane in range(1, planes):
         for lane, recipient in enumerate(recipients):
             own = numbers(index.words, (plane * haplotypes + recipient) * windows)
@@ -229,5 +235,5 @@ def choose(index: Index, barred: Barred, recipients: Array, found: Candidates) -
                 run = numbers(found.runs, 4 * (lane * found.runs.shape[1] + number))
                 other = numbers(index.words, (plane * haplotypes + run[DONOR]) * windows)
                 for window in range(run[FIRST], run[LAST] + 1):
-                    cell = (window * ROWS + run[SLOT]) * BATCH + lane
+                    cell = (window * rows + run[SLOT]) * BATCH + lane
                     mismatches[cell] |= own[window] ^ other[window]

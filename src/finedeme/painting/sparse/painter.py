@@ -7,20 +7,33 @@ import numpy as np
 from finedeme.data.arrays import Floats, Ints
 from finedeme.data.blocks import pack
 from finedeme.execution.runtime import Runtime, Shared
-from finedeme.painting.donors import left_out
-from finedeme.painting.linked.copying import model_of
+from finedeme.painting.donors import evenly, left_out
+from finedeme.painting.linked.copying import batches, model_of
 from finedeme.painting.linked.fitting import Fit
 from finedeme.painting.linked.genome import Genome, Stretch
 from finedeme.painting.linked.sums import Sums, Task
-from finedeme.painting.linked.vectors import BATCH, batch_rows
+from finedeme.painting.linked.vectors import BATCH
 from finedeme.painting.sparse import kernels
-from finedeme.painting.sparse.candidates import ROWS, Barred, Candidates, choose
+from finedeme.painting.sparse.candidates import (
+    DONOR,
+    FIRST,
+    MOST_SLOTS,
+    SLOT,
+    Barred,
+    Candidates,
+    choose,
+)
 from finedeme.painting.sparse.pbwt import WINDOW, Index, index_of, window_for
 from finedeme.painting.sparse.rows import COUNTS, LENGTHS, Rows, Scratch, add_rows
-from finedeme.painting.sparse.slots import SLOTS
 
 LEAST_JUMP = 1e-9
 """Keeps single precision in range where the map is flat."""
+SLOTS = (48, 64, 96, 128)
+"""The numbers of donors that may be held at once. The time is in proportion."""
+TOLERANCE = 0.1
+"""The share of the genome that may go to other donors than with MOST_SLOTS."""
+TRIED = 2 * BATCH
+"""Haplotypes on which that is measured."""
 
 
 class SparsePainter(NamedTuple):
@@ -32,6 +45,7 @@ class SparsePainter(NamedTuple):
     width: int
     balanced: bool
     cuts: tuple[int, ...]
+    slots: int
 
     @classmethod
     def of(
@@ -50,12 +64,26 @@ class SparsePainter(NamedTuple):
         index = tuple(runtime.share("pbwt", part) for part in parts)
         rest = morgans, owners.astype(np.int32), design.columns[owners].astype(np.int32), donors
         shared = tuple(runtime.share("panel", part) for part in rest)
-        return cls(index, shared, design.width, design.balanced, cuts)
+        painter = cls(index, shared, design.width, design.balanced, cuts, MOST_SLOTS)
+        if len(donors) <= MOST_SLOTS:  # more slots would only stand empty
+            return painter._replace(slots=SLOTS[0])
+        recipients = np.flatnonzero(np.isin(owners, design.recipients))
+        return painter.with_fewer_slots(fit, recipients[evenly(len(recipients), TRIED)])
+
+    def with_fewer_slots(self, fit: Fit, haplotypes: Ints) -> "SparsePainter":
+        """The fewest that serve. More are needed where many donors tie, as after a bottleneck."""
+        best = Copier(self, fit).shares(haplotypes)
+        for slots in SLOTS[:-1]:
+            painter = self._replace(slots=slots)
+            differences = np.abs(Copier(painter, fit).shares(haplotypes) - best)
+            if differences.sum(axis=1).mean() / 2 <= TOLERANCE:
+                return painter
+        return self._replace(slots=SLOTS[-1])
 
     @staticmethod
     def memory(sites: int, haplotypes: int) -> tuple[int, int]:
         """About how many bytes a stretch takes, and each thread that paints it."""
-        return 2 * sites * haplotypes, sites * (16 * ROWS * BATCH // WINDOW + 4 * BATCH)
+        return 2 * sites * haplotypes, sites * (16 * MOST_SLOTS * BATCH // WINDOW + 4 * BATCH)
 
     def paint(self, task: Task) -> Sums:
         copier, layout = Copier(self, task.fit), task.layout
@@ -82,7 +110,7 @@ class SparsePainter(NamedTuple):
             assert kept.columns is not None
             sizes = np.array(kept.sizes, np.float32)[:, None, None]
             kept.values[:] = pack(rows.values[kind] / sizes, kept.values.dtype)
-            kept.columns[:] = rows.columns
+            kept.columns[:] = rows.columns[kind]
         # Blocks that are sparse leave out the background, which is alike for all the donors.
         background, others = rows.background, layout.width - 1
         if layout.matrices:
@@ -109,10 +137,8 @@ class Copier:
         """The haplotypes that each sample gives. The last, 0, is for nobody."""
         model = model_of(morgans, self.columns, np.float32, fit.ne, fit.mu)
         self.model = model._replace(jump=np.maximum(model.jump, np.float32(LEAST_JUMP)))
-        rows = len(self.index.order) * ROWS
-        self.found = Candidates.empty(len(self.index.order))
-        sizes = 2, len(morgans) + 1, 4 * ROWS, rows, rows
-        self.passes = kernels.Passes(*(batch_rows(size, np.float32) for size in sizes))
+        self.found = Candidates.empty(len(self.index.order), painter.slots)
+        self.passes = kernels.Passes.zeros(len(morgans) + 1, self.found)
         self.edges = np.searchsorted(self.index.starts, [0, *painter.cuts, len(morgans) + 1])
         self.firsts = np.zeros(len(self.index.starts), np.uint8)
         self.firsts[self.edges] = 1
@@ -142,13 +168,26 @@ class Copier:
         self.passes.priors[:] = 1
         self.passes.priors[:, : len(allowed)] = (
             1 / allowed,
-            np.maximum(allowed - SLOTS, 1) / allowed,
+            np.maximum(allowed - self.found.slots, 1) / allowed,
         )
         choose(self.index, Barred.of(barred, self.owners, self.columns), haplotypes, self.found)
 
     def copy(self) -> None:
         kernels.forward(self.index, self.model, self.found, self.passes)
         kernels.backward(self.index, self.model, self.firsts, self.found, self.passes)
+
+    def shares(self, haplotypes: Ints) -> Floats:
+        """Haplotypes x haplotypes: the share of the stretch copied from each known donor."""
+        lengths, found = np.zeros((len(haplotypes), len(self.owners))), self.found
+        self.firsts[1:-1] = 0  # so that a run's first window holds its whole length
+        for batch in batches(len(haplotypes)):
+            self.choose(haplotypes[batch])
+            self.copy()
+            for lane, row in enumerate(lengths[batch]):
+                runs = found.runs[lane, : found.counts[lane]]
+                cells = runs[:, FIRST] * (found.slots + 1) + runs[:, SLOT]
+                np.add.at(row, runs[:, DONOR], self.passes.lengths[cells, lane].astype(float))
+        return lengths / max(self.model.edges[-1], 1e-300)
 
     def paint(self, task: Task, some: slice, sums: Sums, rows: Rows) -> Rows:
         """Fill `rows` for some of the recipients, and add to the `sums` of sparse blocks."""
@@ -157,7 +196,10 @@ class Copier:
             np.searchsorted(self.owners, recipients, side) for side in ("left", "right")
         )
         ploidy = stops - starts
-        scratch, step = Scratch.of(self.edges, self.painter.width), BATCH // ploidy.max()
+        scratch, step = (
+            Scratch.of(self.edges, self.painter.width, self.found.slots),
+            BATCH // ploidy.max(),
+        )
         for row in range(0, len(recipients), step):
             batch = slice(row, row + step)
             self.choose(np.concatenate([*map(np.arange, starts[batch], stops[batch])]))

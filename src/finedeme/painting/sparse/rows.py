@@ -5,16 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from finedeme.data.arrays import Array, Ints
-from finedeme.painting.linked.blocks import thin
 from finedeme.painting.linked.kernels import entry, inner
 from finedeme.painting.linked.vectors import BATCH, numbers
-from finedeme.painting.sparse.candidates import DONOR, FIRST, LAST, ROWS, SLOT, Candidates
+from finedeme.painting.sparse.candidates import DONOR, FIRST, LAST, SLOT, Candidates
 from finedeme.painting.sparse.kernels import Passes
-from finedeme.painting.sparse.slots import SLOTS
+from finedeme.painting.sparse.sampling import sample
 
-COUNTS, LENGTHS, _WEIGHTS = range(3)
-_ROOM = SLOTS * BATCH
-"""The most runs that a sample can have in one window."""
+COUNTS, LENGTHS = 0, 1
 
 
 class Rows(NamedTuple):
@@ -23,7 +20,6 @@ class Rows(NamedTuple):
     values: Array
     """And x columns; or, if `thinned`, x a sample of them."""
     columns: Array
-    """Blocks x recipients x that sample."""
     sums: Array
     background: Array
     """What is copied from the others."""
@@ -36,7 +32,7 @@ class Rows(NamedTuple):
     def zeros(cls, blocks: int, recipients: int, kept: int, thinned: int = 0) -> "Rows":
         shape = 2, blocks, recipients
         values = np.zeros((*shape, kept), np.float32)
-        columns = np.zeros((*shape[1:], kept if thinned else 0), np.uint32)
+        columns = np.zeros((*shape, kept if thinned else 0), np.uint32)
         return cls(values, columns, np.zeros(shape), np.zeros(shape), np.zeros(shape[1:]), thinned)
 
 
@@ -53,20 +49,16 @@ class Scratch(NamedTuple):
     """In one block, each column's place in the next two, from 1; 0 if it has none."""
     columns: Array
     values: Array
-    """Counts, lengths and the weights to sample by."""
-    numbers: Array
-    """0, 1, 2 and so on."""
 
     @classmethod
-    def of(cls, edges: Ints, width: int) -> "Scratch":
+    def of(cls, edges: Ints, width: int, slots: int) -> "Scratch":
         blocks = np.arange(len(edges) - 1)
         return cls(
             blocks.repeat(np.diff(edges)),
-            np.empty((edges[-1] * _ROOM, 2), np.uint32),
+            np.empty((edges[-1] * slots * BATCH, 2), np.uint32),
             blocks,
             *np.zeros((2, width + 1), np.uint32),
-            np.zeros((3, width + 1), np.float32),
-            np.arange(width, dtype=np.uint32),
+            np.zeros((2, width + 1), np.float32),
         )
 
 
@@ -80,7 +72,10 @@ def _cut(found: Candidates, edges: Array, columns: Array, lane: int, scratch: Sc
         block = numbers(scratch.block_of, 0)[window]
         while window <= run[LAST]:
             at = 2 * ends[block]
-            pieces[at], pieces[at + 1] = column, (window * ROWS + run[SLOT]) * BATCH + lane
+            pieces[at], pieces[at + 1] = (
+                column,
+                (window * (found.slots + 1) + run[SLOT]) * BATCH + lane,
+            )
             ends[block] += 1
             block += 1
             window = begins[block]
@@ -106,23 +101,6 @@ def _merge(passes: Passes, scratch: Scratch, begin: int, end: int) -> int:
     return used
 
 
-@inner
-def _sample_both(scratch: Scratch, used: int, seed: int, rows: Rows, block: int, row: int) -> None:
-    """Keep the same donors for counts as for lengths, so that the matrices share their indices."""
-    values, kept, places = scratch.values, rows.values[0, block, row], rows.columns[block, row]
-    per_chunk = np.float32(1 / max(rows.sums[COUNTS, block, row], 1e-30))
-    per_length = np.float32(1 / max(rows.sums[LENGTHS, block, row], 1e-30))
-    for at in range(used):
-        values[_WEIGHTS, at] = values[COUNTS, at] * per_chunk + values[LENGTHS, at] * per_length
-    thin(values[_WEIGHTS, :used], scratch.numbers[:used], seed, kept, places)
-    for slot in range(len(kept)):
-        if kept[slot] > 0:
-            at = places[slot]
-            raised, places[slot] = kept[slot] / values[_WEIGHTS, at], scratch.columns[at]
-            for kind in range(2):
-                rows.values[kind, block, row, slot] = raised * values[kind, at]
-
-
 @entry
 def add_rows(
     found: Candidates, passes: Passes, edges: Array, columns: Array, ploidy: Array, first_row: int,
@@ -135,36 +113,34 @@ def add_rows(
     """
     first_lane, blocks, touched = 0, len(edges) - 1, numbers(scratch.columns, 0)
     chunks, copied = numbers(scratch.values, 0), numbers(scratch.values, len(scratch.places))
-    for sample in range(len(ploidy)):
-        row = first_row + sample
+    room = found.slots * BATCH  # the most runs that a sample can have in one window
+    for row, lanes in enumerate(ploidy, first_row):
         for block in range(blocks):
-            scratch.ends[block] = edges[block] * _ROOM
-        for lane in range(first_lane, first_lane + ploidy[sample]):
+            scratch.ends[block] = edges[block] * room
+        for lane in range(first_lane, first_lane + lanes):
             _cut(found, edges, columns, lane, scratch)
             for block in range(blocks):
-                cell = edges[block] * ROWS + SLOTS
+                cell = edges[block] * (found.slots + 1) + found.slots
                 rows.background[COUNTS, block, row] += passes.counts[cell, lane]
                 rows.background[LENGTHS, block, row] += passes.lengths[cell, lane]
-        first_lane += ploidy[sample]
+        first_lane += lanes
         for block in range(blocks):
-            used = _merge(passes, scratch, edges[block] * _ROOM, scratch.ends[block])
+            used = _merge(passes, scratch, edges[block] * room, scratch.ends[block])
             count = length = squares = 0.0
             for at in range(used):
                 count, length = count + chunks[at], length + copied[at]
                 squares += chunks[at] * chunks[at]
             rows.sums[COUNTS, block, row], rows.sums[LENGTHS, block, row] = count, length
             rows.squares[block, row] = squares
-            seed = (first_block + block) << 24 | recipients[row]
-            if rows.thinned == 2:
-                _sample_both(scratch, used, seed, rows, block, row)
-                continue
-            to_counts = counts[row] if rows.thinned else rows.values[COUNTS, block, row]
-            to_lengths = lengths[row] if rows.thinned else rows.values[LENGTHS, block, row]
-            for at in range(used):
-                to_counts[touched[at]] += chunks[at]
-                to_lengths[touched[at]] += copied[at]
-            if rows.thinned:
-                thin(
-                    scratch.values[LENGTHS, :used], scratch.columns[:used], seed,
-                    rows.values[LENGTHS, block, row], rows.columns[block, row],
+            for kind in range(LENGTHS, LENGTHS - rows.thinned, -1):
+                sample(
+                    scratch.values[kind, :used], scratch.columns,
+                    (first_block + block) << 24 | recipients[row],
+                    rows.values[kind, block, row], rows.columns[kind, block, row],
                 )  # fmt: skip
+            if rows.thinned < 2:
+                to_counts = counts[row] if rows.thinned else rows.values[COUNTS, block, row]
+                to_lengths = lengths[row] if rows.thinned else rows.values[LENGTHS, block, row]
+                for at in range(used):
+                    to_counts[touched[at]] += chunks[at]
+                    to_lengths[touched[at]] += copied[at]
