@@ -73,6 +73,7 @@ class Barred(NamedTuple):
     @classmethod
     def of(cls, samples: Ints, owners: Ints, columns: Ints) -> "Barred":
         """`samples` is lanes x columns, with -1 for nobody. `owners` are the haplotypes'."""
+        samples = samples.astype(owners.dtype)  # or the search would convert all the owners
         starts, stops = (np.searchsorted(owners, samples, side) for side in ("left", "right"))
         return cls(columns, np.stack([starts, stops - starts], axis=2))
 

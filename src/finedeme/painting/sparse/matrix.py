@@ -1,4 +1,4 @@
-"""A sparse matrix, as the sum of its sparse blocks."""
+"""A sparse matrix, as a sample of the sum of its sparse blocks."""
 
 from typing import Any, NamedTuple
 

@@ -1,5 +1,6 @@
 """The sparse painter's part of a piece of work."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +42,8 @@ class SparsePainter(NamedTuple):
 
     pbwt: tuple[Shared, ...]
     rest: tuple[Shared, ...]
-    """The Morgans between sites, each haplotype's sample and column, and the donor haplotypes."""
+    """The Morgans between sites; each haplotype's sample and column; the same for the donors; and
+    the haplotypes that each sample gives, of which the last, 0, is for nobody."""
     width: int
     balanced: bool
     cuts: tuple[int, ...]
@@ -62,20 +64,23 @@ class SparsePainter(NamedTuple):
         window = window_for(fit.chunk_rate * len(stretch.varying) / stretch.sites)
         parts = index_of(alleles, donors, cuts, window)
         index = tuple(runtime.share("pbwt", part) for part in parts)
-        rest = morgans, owners.astype(np.int32), design.columns[owners].astype(np.int32), donors
+        owners, columns = owners.astype(np.int32), design.columns[owners].astype(np.int32)
+        given = np.bincount(owners[donors], minlength=owners[-1] + 2)
+        rest = morgans, owners, columns, owners[donors], columns[donors], given
         shared = tuple(runtime.share("panel", part) for part in rest)
         painter = cls(index, shared, design.width, design.balanced, cuts, MOST_SLOTS)
         if len(donors) <= MOST_SLOTS:  # more slots would only stand empty
             return painter._replace(slots=SLOTS[0])
         recipients = np.flatnonzero(np.isin(owners, design.recipients))
-        return painter.with_fewer_slots(fit, recipients[evenly(len(recipients), TRIED)])
+        tried = recipients[evenly(len(recipients), TRIED)]
+        return painter.with_fewer_slots(fit, tried, owners[tried])
 
-    def with_fewer_slots(self, fit: Fit, haplotypes: Ints) -> "SparsePainter":
+    def with_fewer_slots(self, fit: Fit, haplotypes: Ints, samples: Ints) -> "SparsePainter":
         """The fewest that serve. More are needed where many donors tie, as after a bottleneck."""
-        best = Copier(self, fit).shares(haplotypes)
+        best = Copier(self, fit, samples).shares(haplotypes)
         for slots in SLOTS[:-1]:
             painter = self._replace(slots=slots)
-            differences = np.abs(Copier(painter, fit).shares(haplotypes) - best)
+            differences = np.abs(Copier(painter, fit, samples).shares(haplotypes) - best)
             if differences.sum(axis=1).mean() / 2 <= TOLERANCE:
                 return painter
         return self._replace(slots=SLOTS[-1])
@@ -86,7 +91,7 @@ class SparsePainter(NamedTuple):
         return 2 * sites * haplotypes, sites * (16 * MOST_SLOTS * BATCH // WINDOW + 4 * BATCH)
 
     def paint(self, task: Task) -> Sums:
-        copier, layout = Copier(self, task.fit), task.layout
+        copier, layout = Copier(self, task.fit, task.recipients), task.layout
         count, blocks = len(task.recipients), len(self.cuts) + 1
         sums = Sums.zeros(count, layout, None, task.blocks)
         if layout.kept == layout.width and not layout.matrices:
@@ -129,13 +134,16 @@ class SparsePainter(NamedTuple):
 class Copier:
     """One thread's memory for copying BATCH haplotypes at a time."""
 
-    def __init__(self, painter: SparsePainter, fit: Fit) -> None:
+    def __init__(self, painter: SparsePainter, fit: Fit, samples: Ints) -> None:
+        """For the haplotypes of these samples, which are in order."""
         self.painter, self.index = painter, Index(*(part.get() for part in painter.pbwt))
-        morgans, self.owners, self.columns, donors = (part.get() for part in painter.rest)
-        self.donors = self.owners[donors], self.columns[donors]
-        self.given = np.bincount(self.donors[0], minlength=self.owners[-1] + 2)
-        """The haplotypes that each sample gives. The last, 0, is for nobody."""
-        model = model_of(morgans, self.columns, np.float32, fit.ne, fit.mu)
+        morgans, self.owners, self.columns, *self.donors, self.given = (
+            part.get() for part in painter.rest
+        )
+        self.samples, self._barred = samples, samples[:, None]
+        if painter.balanced:
+            self._barred = left_out(samples, self.donors[0], self.donors[1], painter.width)
+        model = model_of(morgans, self.columns[:0], np.float32, fit.ne, fit.mu)
         self.model = model._replace(jump=np.maximum(model.jump, np.float32(LEAST_JUMP)))
         self.found = Candidates.empty(len(self.index.order), painter.slots)
         self.passes = kernels.Passes.zeros(len(morgans) + 1, self.found)
@@ -143,16 +151,16 @@ class Copier:
         self.firsts = np.zeros(len(self.index.starts), np.uint8)
         self.firsts[self.edges] = 1
 
+    @cached_property
+    def _sizes(self) -> Ints:
+        return np.bincount(self.donors[1], minlength=self.painter.width)
+
     def barred(self, samples: Ints) -> Ints:
-        if self.painter.balanced:
-            return left_out(samples, *self.donors, self.painter.width)
-        return samples[:, None]
+        return self._barred[np.searchsorted(self.samples, samples)]
 
     def pool(self, samples: Ints) -> Floats:
         """Samples x columns: the shares in which the background stands for the donors."""
-        sizes = np.tile(
-            np.bincount(self.donors[1], minlength=self.painter.width), (len(samples), 1)
-        )
+        sizes = np.tile(self._sizes, (len(samples), 1))
         barred = self.barred(samples)
         columns = (
             np.arange(self.painter.width)

@@ -37,7 +37,7 @@ class Rows(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """For one sample."""
+    """For one sample at a time."""
 
     block_of: Array
     """Each window's block."""

@@ -19,7 +19,7 @@ def sample(values: Array, donors: Array, seed: int, kept: Array, columns: Array)
     """
     threshold = threshold_for(values, len(kept), len(kept))
     inverse, one = np.float32(1) / max(threshold, np.float32(1e-37)), np.float32(1)
-    reached = np.int64(np.uint64(seed) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _BITS))
+    reached = np.int64(np.uint64(seed + 1) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - _BITS))
     for index in range(len(values)):
         slot = np.uint64(reached >> _BITS)
         if slot == len(kept):
