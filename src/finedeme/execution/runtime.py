@@ -73,6 +73,13 @@ class Runtime:
                 for future, _ in pending:
                     future.cancel()
 
+    def here(self, function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+        """As `map`, but always on this machine, for short work on what is in its memory."""
+        if self.threads == 1:
+            return list(map(function, items))
+        with ThreadPoolExecutor(self.threads) as pool:
+            return list(pool.map(function, items))
+
     def executor(self) -> AbstractContextManager[Any]:
         """What `map` submits to."""
         return ThreadPoolExecutor(self.threads)

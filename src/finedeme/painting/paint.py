@@ -21,7 +21,7 @@ def paint(study: Study, quality: Quality, options: PaintOptions, runtime: Runtim
     if study.model == "linked":
         assert study.genotypes is not None
         plan = make_plan(study.genotypes, study.tracks, study.panel, options, runtime)
-        return to_coancestry(plan.paint(plan.genome.design.recipients, quality, runtime))
+        return to_coancestry(plan.paint(plan.genome.design.recipients, quality, runtime), runtime)
     if options.sparse:
         raise InputError(f"--sparse needs the linked model, but {study.reason}")
     if study.model == "rad":

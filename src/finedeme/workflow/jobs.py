@@ -1,10 +1,12 @@
 """Where a run's stages are kept: in a result folder, from which they resume, or only in memory."""
 
+import operator
 import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -146,11 +148,12 @@ class StoredJob(Job):
             if not (write_counts and digest(counts) == ours):
                 return
         with self.timed("writing"), claim.staging("matrix") as place:
+            writers = [partial(exports.write_counts, place, matrix, c)] * write_counts
+            writers += [partial(exports.write_lengths, place, matrix)] * whole
+            self.runtime.here(operator.call, writers)
             if write_counts:
-                exports.write_counts(place, matrix, c)
                 facts["c"] = c
             if whole:
-                exports.write_lengths(place, matrix)
                 if store.is_painted(matrix):
                     link_or_copy(claim.work("matrix") / store.PAINTING, place / store.PAINTING)
                 if claim.protecting or "clustering" not in claim.record.published:

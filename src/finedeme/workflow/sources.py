@@ -51,7 +51,7 @@ class Source:
         if matrix is None:
             assert self.make is not None
             # What is clustered is then exactly what the text files say.
-            matrix = round_matrix(self.make(runtime))
+            matrix = round_matrix(self.make(runtime), runtime)
         return matrix
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from finedeme.data.arrays import Floats
 from finedeme.data.coancestry import Coancestry
 from finedeme.data.subsets import subset
 from finedeme.errors import InputError
+from finedeme.execution.runtime import Runtime
 from finedeme.io.text.grid import read_grid
 from finedeme.io.text.samples import choose
 from finedeme.io.text.short import exact_short_texts, short_texts, shorten
@@ -115,9 +115,9 @@ def check_matrix(matrix: Coancestry, path: FilePath | None = None) -> None:
         raise InputError(f"the row of {names[empty[0]]!r} is all zeros; {_HOW_TO_DROP}", path)
 
 
-def round_for_text(values: Floats) -> Floats:
+def round_for_text(values: Floats, rounded: Floats | None = None) -> Floats:
     """Values of `DIGITS` significant digits, which a short text gives back exactly."""
-    rounded = np.empty(values.shape)
+    rounded = np.empty(values.shape) if rounded is None else rounded
     step = max(1, (1 << 16) // values.shape[1])
     powers = 10.0 ** np.arange(23)  # the powers of ten that a double holds exactly
     for start in range(0, len(values), step):
@@ -133,18 +133,13 @@ def is_rough(matrix: Coancestry) -> bool:
     return matrix.details.get("painter") == "sparse" and matrix.counts.shape[1] > _FEW_COLUMNS
 
 
-def round_matrix(matrix: Coancestry) -> Coancestry:
+def round_matrix(matrix: Coancestry, runtime: Runtime) -> Coancestry:
     """A new painting, with just the values that its text files will hold. It is used up."""
     if matrix.sparse:  # they are never read back
         return matrix
-    both: list[Any] = [matrix.counts, matrix.lengths]
-    if is_rough(matrix):
-        for values in both:
-            shorten(values)
-        return matrix
-    counts, lengths = both
-    lengths = None if lengths is None else round_for_text(lengths)
-    return replace(matrix, counts=round_for_text(counts), lengths=lengths)
+    both: list[Any] = [values for values in (matrix.counts, matrix.lengths) if values is not None]
+    runtime.here(shorten if is_rough(matrix) else lambda v: round_for_text(v, v), both)
+    return matrix
 
 
 def write_matrix(

@@ -7,6 +7,7 @@ import numpy as np
 
 from finedeme.data.arrays import Bools, Floats, Ints
 from finedeme.errors import InputError
+from finedeme.execution.runtime import Runtime
 from finedeme.painting.donors import evenly
 from finedeme.painting.linked.copying import Painter, Sweep, batches
 from finedeme.painting.linked.genome import Genome, end_to_end
@@ -18,7 +19,7 @@ RECIPIENTS = 32
 WINDOWS = 8
 SITES = (4_000, 24_000)
 CELLS_PER_SITE = 6_000
-"""One site is fitted for this many sites x haplotypes, a tenth of the exact painting's cost."""
+"""One site is fitted for this many sites x haplotypes, so the fit costs little beside painting."""
 OUTLYING = 3.5
 """Robust standard deviations of log likelihood."""
 LEAST_OUTLYING = 150.0
@@ -36,28 +37,32 @@ class Fit(NamedTuple):
 class _Sample:
     """Invariant sites are left out: they would lower mu, and so raise Ne."""
 
-    def __init__(self, genome: Genome, sparse: bool) -> None:
+    def __init__(self, genome: Genome, sparse: bool, runtime: Runtime) -> None:
         longest = max(genome.stretches, key=lambda stretch: len(stretch.varying))
-        alleles, self.morgans = _windows(genome, longest.ploidy, sparse)
+        alleles, self.morgans = _windows(genome, longest.ploidy, sparse, runtime)
         owners, recipients = longest.owners, genome.design.recipients
         candidates = np.flatnonzero(np.isin(owners, recipients))
         chosen = candidates[evenly(len(candidates), RECIPIENTS)]
         self.sites = len(alleles)
-        self.alleles, self.owners = alleles[:, chosen], owners[chosen]
+        self.alleles, self.owners = alleles.take(chosen, axis=1), owners[chosen]
         self.typed = np.maximum(np.sum(self.alleles >= 0, axis=0), 1)
-        self._painter = Painter(genome.panel(alleles, owners, self.morgans), Sweep)
+        panel, self._runtime = genome.panel(alleles, owners, self.morgans), runtime
+        self._painters = [(Painter(panel, Sweep), batch) for batch in batches(len(chosen))]
 
     def each(self, job: Callable[[Sweep], Floats], ne: float, mu: float) -> Floats:
-        results = [
-            self._painter.run(job, self.alleles[:, batch], self.owners[batch], ne, mu)
-            for batch in batches(len(self.owners))
-        ]
+        def run(work: tuple[Painter[Sweep], slice]) -> Floats:
+            painter, batch = work
+            return painter.run(job, self.alleles[:, batch], self.owners[batch], ne, mu)
+
+        results = self._runtime.here(run, self._painters)
         return np.concatenate(results)[: len(self.owners)]
 
 
-def fit_parameters(genome: Genome, ne: float | None, mu: float | None, sparse: bool = False) -> Fit:
+def fit_parameters(
+    genome: Genome, ne: float | None, mu: float | None, sparse: bool, runtime: Runtime
+) -> Fit:
     """Fit whichever of `ne` and `mu` is None."""
-    sample = _Sample(genome, sparse)
+    sample = _Sample(genome, sparse, runtime)
     linked = np.isfinite(sample.morgans)
     morgans = float(sample.morgans[linked].sum())
     if ne is None and not morgans:
@@ -77,7 +82,7 @@ def fit_parameters(genome: Genome, ne: float | None, mu: float | None, sparse: b
     return Fit(ne, mu, float(max(jumps, 0) / max(linked.sum(), 1)) if linked.any() else 0.0)
 
 
-def _windows(genome: Genome, ploidy: Ints, sparse: bool) -> tuple[Ints, Floats]:
+def _windows(genome: Genome, ploidy: Ints, sparse: bool, runtime: Runtime) -> tuple[Ints, Floats]:
     """Runs of varying sites, spread evenly over the stretches that have this ploidy."""
     stretches = [s for s in genome.stretches if np.array_equal(s.ploidy, ploidy)]
     varying = [stretch.varying for stretch in stretches]
@@ -92,15 +97,18 @@ def _windows(genome: Genome, ploidy: Ints, sparse: bool) -> tuple[Ints, Floats]:
     if wanted < total:
         half = wanted // WINDOWS // 2
         chosen = (evenly(total, WINDOWS)[:, None] + np.arange(-half, half)).ravel()
-    alleles, morgans = [], []
-    for stretch, sites, start in zip(stretches, varying, starts, strict=False):
-        ranks = chosen[(chosen >= start) & (chosen < start + len(sites))] - start
-        if len(ranks):
-            sites = sites[ranks]
-            gaps = np.add.reduceat(np.append(stretch.morgans, 0), sites)[:-1]
-            alleles.append(genome.haplotypes(stretch, sites))
-            morgans.append(np.where(np.diff(ranks) > 1, np.inf, gaps))
-    return np.concatenate(alleles), end_to_end(morgans)
+    alleles = np.empty((len(chosen), ploidy.sum()), np.int8)
+    edges = np.searchsorted(chosen, starts)
+
+    def load(number: int) -> Floats:
+        stretch, rows = stretches[number], slice(*edges[number : number + 2])
+        ranks = chosen[rows] - starts[number]
+        sites = varying[number][ranks]
+        alleles[rows] = genome.haplotypes(stretch, sites)
+        gaps = np.add.reduceat(np.append(stretch.morgans, 0), sites)[:-1]
+        return np.where(np.diff(ranks) > 1, np.inf, gaps)
+
+    return alleles, end_to_end(runtime.here(load, np.flatnonzero(np.diff(edges)).tolist()))
 
 
 def _maximise(

@@ -9,6 +9,7 @@ from finedeme.data.arrays import MaybeSparse
 from finedeme.data.coancestry import Coancestry, CopyingModel
 from finedeme.data.quality import Quality
 from finedeme.errors import InputError
+from finedeme.execution.runtime import Runtime
 from finedeme.painting.inflation import Totals, c_factor, pooled_c, squares
 from finedeme.painting.linked.sums import Sums
 
@@ -33,7 +34,7 @@ class Painted:
         return self.sums.totals
 
 
-def to_coancestry(painted: Painted) -> Coancestry:
+def to_coancestry(painted: Painted, runtime: Runtime | None = None) -> Coancestry:
     """The result, once every recipient is painted."""
     (totals, block_squares, blocks, matrix), details = painted.sums, painted.details
     counts: MaybeSparse
@@ -45,7 +46,7 @@ def to_coancestry(painted: Painted) -> Coancestry:
         counts, block_squares, whole = added_up(matrix[0], totals.counts[:, 0], chunks)
         lengths = added_up((*matrix, blocks)[1], totals.lengths[:, 0], chunks).matrix
     else:
-        counts, lengths = totals.counts.astype(float), totals.lengths.astype(float)
+        counts, lengths = (runtime or Runtime(1)).here(lambda a: a.astype(float), totals[:2])
         whole = squares(counts)
     if blocks is None or "region_chunks" in details:
         c = c_factor(totals, square=painted.groups is None)

@@ -86,7 +86,8 @@ def make_plan(
     genome = Genome(genotypes, stretches_of(genotypes.chromosomes, morgans, bool(region)), design)
 
     sparse = needs_c and _is_sparse(genome, options)
-    fit = fit_parameters(genome, 1.0 if options.unlinked else options.ne, options.mu, sparse)
+    given = 1.0 if options.unlinked else options.ne, options.mu
+    fit = fit_parameters(genome, *given, sparse, runtime)
     if needs_c:
         suited = _choose_region(genome, fit, region)
         region = None if sparse else suited
