@@ -6,7 +6,7 @@ import numpy as np
 from numba.extending import intrinsic
 
 from finedeme.data.arrays import Floats, Ints
-from finedeme.execution.jit import kernel, vector_kernel
+from finedeme.execution.jit import compiled, vector_kernel
 
 
 def _count_ones(context: Any, word: Any) -> Any:
@@ -40,7 +40,7 @@ def pack(dosages: Ints, order: Ints, ploidy: Ints, bits: Ints, totals: Floats) -
         totals[0, site], totals[1, site] = typed, hets
 
 
-@kernel
+@compiled(_nrt=False, no_cpython_wrapper=True)
 def _mean_unlike(first: Ints, second: Ints, mine: Ints, theirs: Ints, within: bool) -> float:
     """Sites typed in both at which two copies differ, averaged over the pairs of copies."""
     unlike, pairs = np.uint64(0), 0
@@ -52,7 +52,7 @@ def _mean_unlike(first: Ints, second: Ints, mine: Ints, theirs: Ints, within: bo
     return unlike / max(pairs, 1)
 
 
-@kernel
+@compiled(_nrt=False)
 def compare(
     bits: Ints, weights: Ints, ploidy: Ints, first: Ints, second: Ints, counts: Floats
 ) -> None:
@@ -83,7 +83,7 @@ def compare(
             mine, theirs = bits[i, : ploidy[i] + 1], bits[j, : ploidy[j] + 1]
             for word in range(len(weights)):
                 weight += _ones(mine[0, word] & theirs[0, word]) * np.uint64(weights[word])
-            counts[1, pair] = _mean_unlike(mine, theirs, mine[0], theirs[0], False)
-            counts[2, pair] = _mean_unlike(mine, mine, mine[0], theirs[0], True)
-            counts[3, pair] = _mean_unlike(theirs, theirs, mine[0], theirs[0], True)
+            for field in range(1, 4):
+                a, b = theirs if field == 3 else mine, mine if field == 2 else theirs
+                counts[field, pair] = _mean_unlike(a, b, mine[0], theirs[0], field > 1)
         counts[0, pair] = weight

@@ -3,7 +3,7 @@
 import numpy as np
 
 from finedeme.data.arrays import Ints
-from finedeme.execution.jit import kernel
+from finedeme.execution.jit import compiled, kernel
 from finedeme.io.genotypes.haplotypes import ABSENT, MISSING
 from finedeme.io.vcf.records import NO_SET
 
@@ -172,7 +172,7 @@ def parse(
     return 0, 0, 0
 
 
-@kernel
+@compiled(no_cpython_wrapper=True)
 def _plain_calls(text: Ints, alleles: int, calls: Ints, unphased: Ints) -> bool:
     """The usual record, whose calls all look like `0|1`. With no branch, the loop vectorises."""
     samples, limit, odd = len(unphased), np.uint8(alleles), False
