@@ -119,3 +119,20 @@ def test_damaged_draws_give_the_same_or_an_input_error(tmp_path_factory, data):
     path.write_bytes(data.draw(strategies.damaged(sound.read_bytes())))
     with suppress(InputError):
         assert np.array_equal(load_clustering(path).labels, load_clustering(sound).labels)
+
+
+def test_a_folder_without_a_record_is_hashed_once(finished, tmp_path, monkeypatch):
+    folder = shutil.copytree(finished, tmp_path / "copy", ignore=lambda *_: [".finedeme"])
+    hashed, digest = [], store.digest
+    monkeypatch.setattr(store, "digest", lambda path: hashed.append(path) or digest(path))
+    finedeme.cluster(folder, tmp_path / "other", quiet=True)
+    finedeme.report(folder, quiet=True)
+    assert len(hashed) == 2
+
+
+def test_no_agreement_is_claimed_where_no_chains_ran(finished):
+    diagnostics = json.loads((finished / "summary.json").read_text())["diagnostics"]
+    assert diagnostics["sampled_groups"] == 0
+    result = finedeme.load(finished)
+    assert (result.converged, result.clustering.diagnostics["agreement"]) == (True, "none")
+    assert not list(finished.glob("tables/c*.tsv"))

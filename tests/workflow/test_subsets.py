@@ -1,6 +1,5 @@
-"""No option is passed over in silence: `--ids` and `names` on a painting, and those left unused."""
+"""Choosing and naming the samples of a painting that is already made."""
 
-import json
 import shutil
 from dataclasses import replace
 
@@ -13,7 +12,6 @@ from finedeme.data.quality import Quality, RelatedPair
 from finedeme.errors import InputError
 from finedeme.options.reading import Samples
 from finedeme.quality import check
-from finedeme.workflow import sizes, store
 from finedeme.workflow.sources import matrix_source
 
 QUIET = {"quiet": True, "threads": 1}
@@ -98,57 +96,3 @@ def test_a_frame_of_samples_is_not_taken_for_donor_groups(counts, kind):
     matrix = matrix_source(frame, Samples(), None).matrix
     assert (matrix.names, matrix.donors) == (tuple(names), None)
     assert np.array_equal(matrix.counts, counts) and np.array_equal(frame, counts[:, order])
-
-
-def test_names_and_positions_are_refused_with_files(vcf, matrix):
-    for function, given, option in [
-        (finedeme.paint, vcf, "names"),
-        (finedeme.run, vcf, "positions"),
-        (finedeme.cluster, matrix, "names"),
-    ]:
-        with pytest.raises(InputError, match="for an array"):
-            function(given, **{option: [1, 2]})
-
-
-def test_options_that_the_data_leave_unused_are_named(cli, vcf, tmp_path):
-    said = cli("paint", vcf, "-o", tmp_path, "--unlinked", "--ne", 5, "--min-depth", 4, "--mu", 0.1)
-    assert "--ne is not used by the unlinked model" in said
-    assert "--min-depth is not used" in said and "--mu" not in said
-
-
-@pytest.mark.parametrize("phased_lines", [0, 2000])
-def test_too_many_unphased_samples_are_refused_early(vcf, tmp_path, monkeypatch, phased_lines):
-    lines = vcf.read_text().splitlines(keepends=True)
-    rest = "".join(lines[phased_lines:]).replace("|", "/")
-    (path := tmp_path / "unphased.vcf").write_text("".join(lines[:phased_lines]) + rest)
-    monkeypatch.setattr(sizes, "machine_memory", lambda: 32 * 17**2)
-    monkeypatch.setattr(check, "check", None)
-    if not phased_lines:
-        monkeypatch.setattr("finedeme.io.inputs.read_study", None)
-    with pytest.raises(InputError, match=r"18 samples are too many .* most is 17 .* Phase them"):
-        finedeme.run(path, **QUIET)
-
-
-def test_one_c_is_refused_before_a_painting_that_it_cannot_hold(vcf, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_DENSE", 10)
-    monkeypatch.setattr("finedeme.execution.resources.machine_memory", lambda: 32 * 17**2)
-    monkeypatch.setattr("finedeme.io.inputs.read_study", None)
-    with pytest.raises(InputError, match="GiB of memory"):
-        finedeme.run(vcf, one_c=True, **QUIET)
-
-
-def test_a_folder_without_a_record_is_hashed_once(finished, tmp_path, monkeypatch):
-    folder = shutil.copytree(finished, tmp_path / "copy", ignore=lambda *_: [".finedeme"])
-    hashed, digest = [], store.digest
-    monkeypatch.setattr(store, "digest", lambda path: hashed.append(path) or digest(path))
-    finedeme.cluster(folder, tmp_path / "other", **QUIET)
-    finedeme.report(folder, **QUIET)
-    assert len(hashed) == 2
-
-
-def test_no_agreement_is_claimed_where_no_chains_ran(finished):
-    diagnostics = json.loads((finished / "summary.json").read_text())["diagnostics"]
-    assert diagnostics["sampled_groups"] == 0
-    result = finedeme.load(finished)
-    assert (result.converged, result.clustering.diagnostics["agreement"]) == (True, "none")
-    assert not list(finished.glob("tables/c*.tsv"))

@@ -37,12 +37,15 @@ class Genotypes:
 
         return read_study(self.inputs, self.options, runtime)
 
-    def checked(self, runtime: Runtime) -> "tuple[Study, Quality]":
+    def checked(self, runtime: Runtime, *, sharded: bool = False) -> "tuple[Study, Quality]":
         if self._checked is None:
             from finedeme.quality.check import check
 
             sizes.check_start(self.inputs, self.options)
             study = self.read(runtime)
+            if study.model != "linked" and sharded:
+                cause = f"--shard is for the linked model, but {study.reason}; paint it whole"
+                raise InputError(cause)
             if study.model != "linked" and study.panel is None:
                 sizes.check_unphased(len(study.names), study.reason)
                 sizes.check_painting(len(study.names), runtime.work)

@@ -95,11 +95,11 @@ def _paint(
     with in_turn(common.state, common.path, lambda: runtime.say(waiting)):
         if saved := shared.restore("schedule", tuple[Schedule, Selection]):
             schedule, selection = saved
+            runtime.say("Using the checks and the model of the first shard that ran.")
         else:
-            study, quality = genotypes.checked(runtime)
-            if study.model != "linked" or (whole := study.genotypes) is None:
-                cause = f"--shard is for the linked model, but {study.reason}; paint it whole"
-                raise InputError(cause)
+            study, quality = genotypes.checked(runtime, sharded=True)
+            whole = study.genotypes
+            assert whole is not None
             plan = make_plan(whole, study.tracks, study.panel, genotypes.options, runtime)
             schedule = Schedule.of(plan, whole, quality, runtime)
             selection = Selection.of(whole, genotypes.inputs)

@@ -87,6 +87,9 @@ def any_source(inputs: Genotyped | Matrix, options: PaintOptions, out: FilePath 
 
 def genotypes_of(inputs: Any, options: PaintOptions) -> Genotypes:
     items = [Path(item) if is_path(item) else item for item in as_list(inputs)]
+    for item in items:
+        if isinstance(item, Path) and store.matrix_file(item).exists():
+            raise InputError("is a result folder, and genotypes are needed", item)
     if items and not isinstance(items[0], Path | Haplotypes):
         if options.positions is None:
             raise InputError("an array of haplotypes x sites needs its `positions`")
@@ -141,8 +144,24 @@ def matrix_source(given: Matrix, options: Samples, out: FilePath | None) -> Sour
     key, stored = store.text_key(path, ids), None
     if target and target.has_record() and target.holds("matrix", key):
         stored = target.binary_matrix()
-    matrix = stored or read_matrix(path, ids)
+    matrix = stored or _read_matrix(path, ids)
     return Source(lambda: key, [path, *([ids] if ids else [])], matrix.names, matrix)
+
+
+def _read_matrix(path: Path, ids: Path | None) -> Coancestry:
+    """What is no matrix at all is named for what it is."""
+    try:
+        return read_matrix(path, ids)
+    except InputError as error:
+        if path.name in (store.PAINTING, store.DRAWS, store.SPARSE_COUNTS):
+            raise InputError("is one part of a result; give its folder", path) from None
+        try:
+            genotypes = not recognise([path], PaintOptions()).inputs.is_matrix
+        except InputError:
+            genotypes = False
+        if genotypes:
+            raise InputError(f"{error}. If it holds genotypes, give it to `run`") from None
+        raise
 
 
 def _folder_source(home: store.ResultFolder, path: Path, whole: bool) -> Source:
