@@ -15,6 +15,7 @@ from finedeme.errors import InputError
 from finedeme.painting import paint as painter
 from finedeme.storage.lock import locked
 from finedeme.version import FORMAT_VERSION
+from finedeme.workflow import store
 from finedeme.workflow.store import load_clustering
 
 STORED = Path(__file__).parent / "stored"
@@ -132,7 +133,7 @@ def test_a_folder_without_a_record_is_hashed_once(finished, tmp_path, monkeypatc
 
 def test_no_agreement_is_claimed_where_no_chains_ran(finished):
     diagnostics = json.loads((finished / "summary.json").read_text())["diagnostics"]
-    assert diagnostics["sampled_groups"] == 0
+    assert (diagnostics["sampled_groups"], diagnostics["agreement"]) == (0, "none")
     result = finedeme.load(finished)
     assert (result.converged, result.clustering.diagnostics["agreement"]) == (True, "none")
     assert not list(finished.glob("tables/c*.tsv"))

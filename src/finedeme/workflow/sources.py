@@ -8,12 +8,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from finedeme.data.coancestry import Coancestry
-from finedeme.data.subsets import renamed, subset
+from finedeme.data.subsets import subset
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
-from finedeme.io.genotypes.haplotypes import Haplotypes, default_names
-from finedeme.io.text.matrix import align, check_matrix, read_matrix, round_matrix
-from finedeme.io.text.samples import check_names, choose
+from finedeme.io.frames import from_array
+from finedeme.io.genotypes.haplotypes import Haplotypes
+from finedeme.io.text.matrix import check_matrix, read_matrix, round_matrix
+from finedeme.io.text.samples import choose
 from finedeme.options.checking import Checking
 from finedeme.options.declare import ArrayLike, FilePath, flags_of, is_path
 from finedeme.options.painting import Painting, PaintOptions
@@ -120,7 +121,7 @@ def _painted(genotypes: Genotypes) -> Source:
 def matrix_source(given: Matrix, options: Samples, out: FilePath | None) -> Source:
     ids = None if options.ids is None else Path(options.ids)
     if not is_path(given):
-        matrix = _chosen(_from_array(given, options.names), ids)
+        matrix = _chosen(from_array(given, options.names), ids)
         parts = (matrix.names, matrix.donors, matrix.counts, matrix.c, matrix.blocks)
         content = fingerprint(parts) if out is not None else None
         return Source(lambda: {"inputs": content}, [], matrix.names, matrix)
@@ -187,38 +188,3 @@ def _chosen(matrix: Coancestry, ids: Path | None) -> Coancestry:
             raise InputError(f"{cause} relatives; give --ids to `run` with the genotypes", ids)
     check_matrix(matrix)
     return matrix
-
-
-def _from_array(given: Any, names: Sequence[str] | None) -> Coancestry:
-    """From a `Coancestry`, an array, or a table with labelled rows such as a pandas one."""
-    matrix = given if isinstance(given, Coancestry) else None
-    if matrix is not None and matrix.sparse:
-        return _named(matrix, names)
-    try:
-        counts = np.ascontiguousarray(matrix.counts if matrix else given, dtype=np.float64)
-    except (TypeError, ValueError):
-        raise InputError("the matrix must be a path, or a rectangle of numbers") from None
-    if counts.ndim != 2 or not counts.size:
-        raise InputError(f"the matrix must have rows and columns, not the shape {counts.shape}")
-    if matrix is None:
-        rows, donors = default_names(len(counts)), None
-        if hasattr(given, "columns"):
-            rows, columns = tuple(map(str, given.index)), list(map(str, given.columns))
-            if rows != tuple(columns):
-                counts = counts.copy()  # its columns may be put in order
-            donors = align(list(rows), columns, counts)
-            numbered = rows == tuple(map(str, range(len(rows))))
-            if donors is None and numbered and set(columns).isdisjoint(rows):
-                rows = tuple(columns)
-        elif counts.shape[0] != counts.shape[1]:
-            donors = tuple(f"DONOR{number + 1}" for number in range(counts.shape[1]))
-        matrix = Coancestry(rows, counts, donors=donors)
-    return _named(replace(matrix, counts=counts), names)
-
-
-def _named(matrix: Coancestry, names: Sequence[str] | None) -> Coancestry:
-    names = tuple(map(str, matrix.names if names is None else names))
-    if len(names) != len(matrix.names):
-        raise InputError(f"{len(names):,} names were given for {len(matrix.names):,} samples")
-    check_names(names)
-    return renamed(matrix, names)
