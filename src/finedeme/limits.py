@@ -2,7 +2,7 @@
 
 MAX_INDIVIDUALS = 500_000
 MAX_TEXT_MATRIX = 50_000
-"""Rows or columns of a matrix in a text file."""
+"""Columns of a matrix in a text file. A narrower one may have as many cells."""
 MAX_DENSE = 10_000
 """Samples. Above this, painting is sparse by default, and its matrices stay sparse."""
 MAX_LINE = 1 << 26

@@ -226,3 +226,13 @@ def test_sparse_counts_are_checked_like_dense_ones(form, value, cause):
     counts[1, 0] = value
     with pytest.raises(InputError, match=f"the row of 'b'.*{cause}"):
         check_matrix(Coancestry(("a", "b", "c"), form(counts)))
+
+
+def test_a_narrow_matrix_may_have_more_rows_than_a_square_one(tmp_path, monkeypatch):
+    monkeypatch.setattr("finedeme.io.text.grid.MAX_TEXT_MATRIX", 20)
+    path = tmp_path / "donors.out"
+    path.write_text("Recipient A B\n" + "".join(f"s{n} {n + 1} 2\n" for n in range(100)))
+    assert read_matrix(path).counts.shape == (100, 2)
+    path.write_text("Recipient A B\n" + "".join(f"s{n} {n + 1} 2\n" for n in range(400)))
+    with pytest.raises(InputError, match="more rows than the limit of 133"):
+        read_matrix(path)

@@ -13,7 +13,7 @@ from finedeme.data.arrays import Floats
 from finedeme.errors import InputError
 from finedeme.io.text.samples import check_names
 from finedeme.io.text.table import Row, parse_number, read_rows
-from finedeme.limits import MAX_TEXT_MATRIX
+from finedeme.limits import MAX_INDIVIDUALS, MAX_TEXT_MATRIX
 from finedeme.storage.files import FilePath, open_bytes
 
 _HEAD_ROWS = 12
@@ -167,8 +167,8 @@ def _read_body(rows: Iterator[Row], width: int, path: FilePath) -> tuple[list[st
             cause = f"{cells[0]!r} has {len(cells) - 1} values where {width - 1} are expected"
             raise InputError(cause + hint, path, row.line)
         if len(leads) == len(values):
-            if len(leads) > MAX_TEXT_MATRIX:
-                raise InputError(f"more rows than the limit of {MAX_TEXT_MATRIX:,}", path)
+            if len(leads) > (most := min(MAX_INDIVIDUALS, MAX_TEXT_MATRIX**2 // width)):
+                raise InputError(f"more rows than the limit of {most:,}", path)
             values = np.concatenate([values, np.empty_like(values)])
         try:
             values[len(leads)] = cells[1:]
