@@ -23,7 +23,7 @@ BEFORE, BETWEEN, AFTER, LEAF = range(4)
 LEAF_SIZE = 10
 """The most groups in a leaf of several sites."""
 LEAF_SPAN = 256
-ROOT_SHARE = 0.4
+ROOT_SHARE = 0.3
 """A node has at most this many groups for each donor."""
 BALANCE = 1.4
 """A node waits for its right neighbour to come within this factor of its size."""

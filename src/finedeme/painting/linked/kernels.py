@@ -331,6 +331,27 @@ def _backward_tree(
             _join_backward(here, size, parts, vectors(batch.table, ROWS * one[SLOT]), right, w1, w2)
 
 
+@inner
+def _backward_donors(
+    donors: int, labels: Any, following: Any, columns: Any, bits: Any, table: Any, width: Any,
+    values: Any, masses: Any, counts: Any, lengths: Any,
+) -> None:  # fmt: skip
+    """Carry each donor across a root, and add it to the mass of its `following` group."""
+    begun = length = zero = filled(table, 0)
+    for donor in range(donors):
+        row, to, column, lanes = ROWS * labels[donor], following[donor], columns[donor], bits[donor]
+        b, h, a, c = values[2 * donor], values[2 * donor + 1], table[row + A], table[row + C]
+        begun += if_set(table, lanes, 0, c * b + table[row + K])
+        length += if_set(table, lanes, 0, c * h + (table[row + Y] * b + table[row + Z]))
+        values[2 * donor + 1] = a * (width * b + h) + table[row + X]
+        b = values[2 * donor] = if_set(table, lanes, 0, a * b + table[row + Q])
+        masses[to] += b
+        if donor + 1 == donors or columns[donor + 1] != column:  # stores cost the most
+            counts[column] += begun
+            lengths[column] += length
+            begun = length = zero
+
+
 @entry
 def backward(
     forest: Forest, model: Model, batch: Batch, regions: Regions, begin: int, end: int,
@@ -361,15 +382,9 @@ def backward(
         after = max(index - 1, begin)
         following = numbers(forest.labels, after * donors)
         clear(masses, nodes[forest.roots[after], SIZE])
-        for donor in range(donors):
-            row, to, column = ROWS * labels[donor], following[donor], columns[donor]
-            b, h, a, c = values[2 * donor], values[2 * donor + 1], table[row + A], table[row + C]
-            lanes, length = bits[donor], c * h + (table[row + Y] * b + table[row + Z])
-            counts[column] += if_set(table, lanes, 0, c * b + table[row + K])
-            lengths[column] += if_set(table, lanes, 0, length)
-            values[2 * donor + 1] = a * (width * b + h) + table[row + X]
-            b = values[2 * donor] = if_set(table, lanes, 0, a * b + table[row + Q])
-            masses[to] += b
+        _backward_donors(
+            donors, labels, following, columns, bits, table, width, values, masses, counts, lengths
+        )
 
         if batch.marks[index] >= 0:  # the chunks that cross here get their lengths to the right
             kept, total = vectors(batch.kept, batch.marks[index]), filled(table, 0)
