@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from isal import isal_zlib
+from isal import igzip, isal_zlib
 
 from finedeme.errors import InputError
 from finedeme.io.genotypes.request import Request
@@ -57,9 +57,8 @@ def unzip(
 
     def inflate(run: _Run) -> bytes:
         try:
-            each = (isal_zlib.decompress(b, _GZIP, 1 << 16) for b in run.blocks)
-            return b"".join(each)[run.wanted]
-        except isal_zlib.error:  # type: ignore[misc]
+            return igzip.decompress(b"".join(run.blocks))[run.wanted]
+        except (EOFError, OSError, isal_zlib.error):  # type: ignore[misc]
             raise InputError("the gzip file is cut off or damaged", path) from None
 
     return request.map(inflate, _runs(path, size, start, stop))
