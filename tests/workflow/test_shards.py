@@ -118,6 +118,23 @@ def test_a_merged_painting_serves_a_run_on_moved_genotypes(study, tmp_path, monk
     assert finedeme.run(study, tmp_path / "out", **FIXED).diversity is not None
 
 
+def test_a_stopped_shard_keeps_the_stretches_that_it_finished(study, tmp_path, monkeypatch):
+    paint, firsts = schedule.paint_pieces, []
+
+    def stopping(*arguments):
+        firsts.append(arguments[-1])
+        if len(firsts) == 2:
+            raise KeyboardInterrupt
+        return paint(*arguments)
+
+    monkeypatch.setattr(schedule, "paint_pieces", stopping)
+    with pytest.raises(KeyboardInterrupt):
+        sharded(study, tmp_path, 1, **FIXED)
+    sharded(study, tmp_path, 1, **FIXED)
+    assert firsts == [0, 1, 1, 2]
+    assert_same(finedeme.merge(tmp_path, **QUIET), finedeme.paint(study, **FIXED))
+
+
 def test_each_gap_is_imputed_once(study, tmp_path, monkeypatch):
     calls = counted(monkeypatch, imputing, "_fill_some")
     finedeme.paint(study, **FIXED)
