@@ -2,6 +2,7 @@
 
     PEERS=folder python -m benchmarks.ancestry local --shared ../shared --keep folder
     python -m benchmarks.ancestry dates unadmixed asw assign scale
+    python -m benchmarks.ancestry sparse --donors 12000
 
 `--keep` holds the simulations and the peers' results, and a second run reuses them.
 """
@@ -12,6 +13,8 @@ import importlib
 import json
 import sys
 import tempfile
+import time
+from copy import copy
 from pathlib import Path
 
 import numpy as np
@@ -334,7 +337,61 @@ def scale(args, hapmap):
     print_table(header, [row])
 
 
-PARTS = {part.__name__: part for part in (local, dates, unadmixed, asw, assign, scale)}
+def large_panel(path, people, seed):
+    """Three populations on 40 Mb, the first two as close as Europeans and South Asians, at
+    common SNPs. Returns populations x people x 2 x sites, and the positions."""
+    if not path.exists():
+        import msprime
+
+        history = msprime.Demography()
+        for name in ("A", "B", "C", "AB", "ABC"):
+            history.add_population(name=name, initial_size=10_000)
+        history.add_population_split(400, derived=["A", "B"], ancestral="AB")
+        history.add_population_split(2000, derived=["AB", "C"], ancestral="ABC")
+        parts, places = [], []
+        for part in range(8):  # unlinked parts are much quicker to simulate
+            trees = msprime.sim_ancestry(
+                dict.fromkeys("ABC", people),
+                demography=history,
+                sequence_length=5e6,
+                recombination_rate=1e-8,
+                random_seed=seed + part,
+            )
+            trees = msprime.sim_mutations(trees, 2e-9, model="binary", random_seed=seed)
+            for site in trees.variants():
+                if 0.05 < site.genotypes.mean() < 0.95:
+                    parts.append(site.genotypes.astype(np.int8))
+                    places.append(int(site.position + 5e6 * part) + 1)
+        np.savez(path, alleles=np.array(parts).T.reshape(3, people, 2, -1), positions=places)
+    with np.load(path) as kept:
+        return kept["alleles"], kept["positions"]
+
+
+def sparse(args, hapmap):
+    """The same targets, painted exactly and sparsely from a large panel."""
+    each, genome, rng = args.donors // 3, copy(hapmap), np.random.default_rng(args.seed)
+    args.keep.mkdir(parents=True, exist_ok=True)
+    path = args.keep / f"large.{args.donors}.{args.seed}.npz"
+    people, genome.positions = large_panel(path, each + 200, args.seed)
+    genome.centimorgans = genome.positions * 1e-6
+    panel, ancestors = dict(zip("ABC", people[:, :each], strict=True)), people[:, each:]
+
+    def rows(generations):
+        targets, truth = genome.mosaics(rng, ancestors, [0.4, 0.4, 0.2], generations, args.targets)
+        truth = truth.transpose(2, 0, 1)
+        for how in ("exact", "sparse"):
+            start = time.process_time()
+            result = genome.ancestry(panel, targets, **{how: True})
+            seconds, (painted,) = time.process_time() - start, result.local.chromosomes
+            wrong = np.mean(painted.calls[painted.bins].reshape(truth.shape) != truth)
+            error = float(np.abs(result.proportions.value - true_shares(truth, 3)).mean())
+            yield generations, how, f"{wrong:.2%}", error, result.dates[0].generations, seconds
+
+    header = ["generations", "painted", "wrong calls", "mean error of a share", "date", "CPU s"]
+    print_table(header, (row for generations in (20, 100) for row in rows(generations)))
+
+
+PARTS = {part.__name__: part for part in (local, dates, unadmixed, asw, assign, scale, sparse)}
 
 
 def main():

@@ -9,6 +9,7 @@ import pytest
 from cyvcf2 import VCF
 
 import finedeme
+from finedeme import limits
 from finedeme.admixture.local import likelihoods
 
 FIXED = ("ancestry.tsv", "tracts.tsv", "dates.tsv", "local-ancestry.vcf.gz", "ancestry.html")
@@ -38,6 +39,29 @@ def test_calls_shares_and_dates_are_the_true_ones(mixed, found):
     assert dates["mosaic"].generations == pytest.approx(12, 0.2)
     assert dates["pure"].generations is None and dates["F1"].generations is None
     assert np.array_equal(found.unexplained, ~known)
+
+
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_a_large_panel_is_searched_for_likely_donors(mixed, found, monkeypatch, missing):
+    monkeypatch.setattr(limits, "MAX_DENSE", 39)
+    monkeypatch.setattr(likelihoods, "SAMPLED", 4)
+    rng = np.random.default_rng(0)
+    chromosomes = [
+        replace(each, alleles=np.where(rng.random(each.alleles.shape) < missing, -1, each.alleles))
+        for each in mixed.chromosomes
+    ]
+    sparse, known = ancestry(mixed, chromosomes), np.array([*mixed.kinds.values()]) != "other"
+    assert any("sparsely" in note for note in sparse.notes)
+    assert np.mean((calls(sparse) != calls(found))[:, known.repeat(2)]) < 0.02
+    assert sparse.dates[0].generations == pytest.approx(found.dates[0].generations, 0.1)
+
+
+def test_a_small_panel_is_copied_whole_even_sparsely(mixed, found):
+    sparse = ancestry(mixed, sparse=True, ne=found.copying_model.ne, mu=found.copying_model.mu)
+    exact = ancestry(mixed, exact=True, ne=found.copying_model.ne, mu=found.copying_model.mu)
+    assert np.array_equal(calls(sparse), calls(exact)) and not exact.notes
+    with pytest.raises(finedeme.InputError, match="--sparse needs the linked model"):
+        ancestry(mixed, sparse=True, unlinked=True)
 
 
 def test_crosses_are_told_apart(mixed, found):

@@ -22,6 +22,7 @@ from finedeme.quality.wording import listed
 
 MOST_SOURCES = 64
 EVERYONE, UNLABELLED = "all", "unlabelled"
+SPARSELY = "Painted sparsely, from each haplotype's likely donors and a sample of the others."
 
 
 def check_sources(sources: Sources) -> None:
@@ -68,11 +69,14 @@ def find_ancestry(
         from finedeme.painting.linked.plan import make_plan
 
         panel = DonorPanel(donors, frozenset(donors))
-        plan = make_plan(study.genotypes, study.tracks, panel, options, runtime, needs_c=False)
+        plan = make_plan(
+            study.genotypes, study.tracks, panel, options, runtime, needs_c=False, for_ancestry=True
+        )
         inferred = infer(plan, sources, probabilities, runtime)
         painted = called & _well_typed(alleles) & ~np.isin(names, list(unphased))
         methods = [(alleles, called & ~painted), (inferred.residuals, painted)]
         notes += tuple(f"Left out {words}." for words in plan.details.get("left_out", ()))
+        notes += (SPARSELY,) * plan.sparse
         if poor := list(compress(names, called & ~painted)):
             why = "lack calls or phase, so their proportions are from single alleles"
             notes += (f"Some targets {why}, and their tracts are rough: {listed(poor)}.",)

@@ -37,6 +37,7 @@ def assign_samples(
     runtime: Runtime,
 ) -> Assignment:
     """Every sample that is not among `members` is new. Those in `unphased` are not painted."""
+    options.check_model(study.model, study.reason)
     study, sources, notes = usable_donors(study, Sources.of(study.names, members), runtime)
     targets, loci = sources.targets, study.loci()
     alleles = allele_residuals(loci, sources, runtime)

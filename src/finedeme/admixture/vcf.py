@@ -59,6 +59,7 @@ def write_vcf(path: Path, ancestry: Ancestry, genotypes: Genotypes, runtime: Run
                     copies,
                 )
             offset += count
+        assert not waiting, "the painted chromosomes must be those of `genotypes`"
 
     probabilities = painted[0].percentages is not None
     with path.open("wb") as file:

@@ -3,15 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 
+from finedeme.errors import InputError
 from finedeme.options.checking import Chromosomes
 from finedeme.options.declare import FilePath, Groups, Options, option
-from finedeme.options.painting import Painting, PaintOptions
+from finedeme.options.painting import Copying, PaintOptions
 from finedeme.options.reading import Reading, Samples
 from finedeme.options.running import Running
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class _Painted(Running, Painting, Chromosomes, Reading, Samples):
+class _Painted(Running, Copying, Chromosomes, Reading, Samples):
     def painting(self) -> PaintOptions:
         """The same options, as the reader and the painter take them."""
         names = {each.name for each in fields(PaintOptions)} & {each.name for each in fields(self)}
@@ -34,9 +35,14 @@ class Panel(Options):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class FindAncestry(Panel, _Painted):
-    sparse: bool = option(False, "Not used: every donor is copied from.", flags=())
+    """The options of `ancestry`."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Assign(_Painted):
     donors: None = option(None, "Not used: the result's populations are the donors.", flags=())
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.donors is not None:
+            raise InputError("assign takes no donors: they are the result's populations")

@@ -9,18 +9,12 @@ from finedeme.options.reading import Reading, Samples
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Painting(Options):
+class Copying(Options):
     ne: float | None = option(
         None, "The rate of switching donors, per Morgan.  [default: fitted]", above=0
     )
     mu: float | None = option(
         None, "The chance that a copied allele differs.  [default: fitted]", least=1e-15, below=0.5
-    )
-    region_chunks: float | None = option(
-        None,
-        "Estimate c as ChromoPainter does, from regions of this many chunks."
-        "  [default: 100, where the data suit that]",
-        above=0,
     )
     sparse: bool = option(
         False, "Paint from each haplotype's likely donors only.  [default: above 10,000 donors]"
@@ -29,9 +23,27 @@ class Painting(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.sparse and (self.exact or self.region_chunks):
-            other = "--exact" if self.exact else "--region-chunks"
-            raise InputError(f"--sparse cannot be given with {other}")
+        if self.sparse and self.exact:
+            raise InputError("--sparse cannot be given with --exact")
+
+    def check_model(self, model: str, reason: str) -> None:
+        if self.sparse and model != "linked":
+            raise InputError(f"--sparse needs the linked model, but {reason}")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Painting(Copying):
+    region_chunks: float | None = option(
+        None,
+        "Estimate c as ChromoPainter does, from regions of this many chunks."
+        "  [default: 100, where the data suit that]",
+        above=0,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.sparse and self.region_chunks:
+            raise InputError("--sparse cannot be given with --region-chunks")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

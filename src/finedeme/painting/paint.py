@@ -22,8 +22,7 @@ def paint(study: Study, quality: Quality, options: PaintOptions, runtime: Runtim
         assert study.genotypes is not None
         plan = make_plan(study.genotypes, study.tracks, study.panel, options, runtime)
         return to_coancestry(plan.paint(plan.genome.design.recipients, quality, runtime), runtime)
-    if options.sparse:
-        raise InputError(f"--sparse needs the linked model, but {study.reason}")
+    options.check_model(study.model, study.reason)
     if study.model == "rad":
         result = paint_rad(study.loci(), runtime, study.panel)
     else:

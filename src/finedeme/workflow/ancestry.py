@@ -42,6 +42,7 @@ def ancestry(
 
     def work(runtime: Runtime, place: Path | None) -> Ancestry:
         study, unphased, notes = cohorts.read(runtime)
+        options.check_model(study.model, study.reason)
         assert study.panel is not None
         donors, wanted = study.panel
         if options.ids is None and (strangers := donors.keys() - set(study.names)):

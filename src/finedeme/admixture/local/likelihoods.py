@@ -1,11 +1,13 @@
 """How likely each bin of each haplotype is under each source: the long work, in pieces."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from finedeme.admixture.local import source_kernels as kernels
+from finedeme.admixture.local.matches import Matches, Search
 from finedeme.admixture.local.source_kernels import Copying
 from finedeme.admixture.local.windows import (
     MOST_SITES,
@@ -21,12 +23,16 @@ from finedeme.execution.runtime import Runtime, Shared
 from finedeme.painting.donors import evenly, left_out
 from finedeme.painting.linked.fitting import MU_RANGE
 from finedeme.painting.linked.genome import Stretch
+from finedeme.painting.linked.pieces import IMPUTING_DONORS
 from finedeme.painting.linked.plan import Plan
 from finedeme.painting.linked.vectors import BATCH, batch_rows
+from finedeme.painting.sparse.pbwt import index_of, window_for
 
 POOL_WORK, LEAST_POOL = 768, 128
 """The pool's haplotypes x sources, since it is copied under each, and its least size. It stands
 for common haplotypes only, and takes as many from every source."""
+SAMPLED = 512
+"""Haplotypes of each source that a sparse painting copies from everywhere."""
 FITTED_WINDOWS = 1500
 _PROBE, _LONGEST_STEP, _ROUNDS = 0.3, 3.0, 2
 
@@ -51,14 +57,23 @@ def pair_up(samples: Ints, ploidy: Ints, donors: bool) -> list[Pairs]:
     return [Pairs(samples[owners[span]], firsts[span], donors) for span in spans]
 
 
-class _Piece(NamedTuple):
-    windows: tuple[Shared, ...]
-    edges: Ints
-    model: Copying
+class _Recipients(NamedTuple):
+    """BATCH pairs."""
+
+    haplotypes: Ints
+    """2 x BATCH."""
     alleles: Ints
     """2 x sites x BATCH."""
     barred: Bools
     """Donors x BATCH."""
+
+
+class _Piece(NamedTuple):
+    windows: tuple[Shared, ...]
+    edges: Ints
+    search: Search | None
+    model: Copying
+    recipients: _Recipients
 
 
 class _Panel:
@@ -69,36 +84,52 @@ class _Panel:
     ) -> None:
         self.ploidy, self.sources = stretch.ploidy, sources
         self.alleles, owners = plan.genome.haplotypes(stretch), stretch.owners
-        donates, gappy = sources.of_sample[owners] >= 0, self.alleles.min(axis=0) < 0
-        if (donates & gappy).any():
-            from finedeme.painting.linked.imputing import fill_gaps  # compiled only if needed
-
-            # A target's gaps stay: to fill them from the donors would only make up evidence.
-            kept = self.alleles[:, gappy & ~donates]
-            self.alleles[:, gappy & ~donates] = 0
-            fill_gaps(plan.genome, self.alleles, owners, stretch.morgans, plan.fit, runtime)
-            self.alleles[:, gappy & ~donates] = kept
-        count = len(sources.names)
-        each = [np.flatnonzero(sources.of_sample[owners] == source) for source in range(count)]
+        count, source_of = len(sources.names), sources.of_sample[owners]
+        each = [np.flatnonzero(source_of == source) for source in range(count)]
         pool = [own[evenly(len(own), max(POOL_WORK // count, LEAST_POOL) // count)] for own in each]
+        if plan.sparse:
+            each = [own[evenly(len(own), SAMPLED)] for own in each]
         columns = np.concatenate([*each, *pool])
         self.owners, self.edges = owners[columns], np.cumsum([0, *map(len, each)])
-        donors, places = self.alleles.take(columns, axis=1), places_of(stretch.morgans)
-        self.windows = cut_windows(donors, places, bins, plan.fit.ne)
+        searched = np.setdiff1d(np.flatnonzero(source_of >= 0), columns[: self.edges[-1]])
 
-    def recipients(self, pairs: Pairs) -> tuple[Ints, Bools]:
-        """A piece's `alleles` and `barred`. Spare lanes repeat the last pair."""
+        # A target's gaps stay: to fill them from the donors would only make up evidence. They are
+        # filled just for the search, which they would throw off.
+        gappy = (self.alleles.min(axis=0) < 0) & (source_of < 0)
+        kept = self.alleles[:, gappy]
+        if not len(searched):
+            self.alleles[:, gappy] = 0
+        if self.alleles.min() < 0:
+            self._fill_gaps(plan, stretch, runtime)
+        self.search, cuts = None, None
+        if len(searched):
+            index = index_of(self.alleles, searched, (), window_for(plan.fit, stretch))
+            self.search, cuts = Search.of(index, owners, source_of, runtime), index.starts
+        self.alleles[:, gappy] = kept
+        donors, places = self.alleles.take(columns, axis=1), places_of(stretch.morgans)
+        self.windows = cut_windows(donors, places, bins, plan.fit.ne, cuts)
+
+    def _fill_gaps(self, plan: Plan, stretch: Stretch, runtime: Runtime) -> None:
+        from finedeme.painting.linked.imputing import fill_gaps  # compiled only if needed
+
+        genome = plan.genome
+        if plan.sparse:
+            genome = replace(genome, design=genome.design.thinned(IMPUTING_DONORS))
+        fill_gaps(genome, self.alleles, stretch.owners, stretch.morgans, plan.fit, runtime)
+
+    def recipients(self, pairs: Pairs) -> _Recipients:
+        """Spare lanes repeat the last pair."""
         lanes = np.minimum(np.arange(BATCH), len(pairs.samples) - 1)
         samples, sources = pairs.samples[lanes], self.sources
-        columns = (np.cumsum(self.ploidy) - self.ploidy)[samples] + pairs.copies(self.ploidy)[
-            :, lanes
-        ]
-        alleles = np.stack([self.alleles.take(copy, axis=1) for copy in columns])
-        if not pairs.donors:
-            return alleles, np.zeros((len(self.owners), BATCH), bool)
-        donors = sources.donors
-        out = left_out(samples, donors, sources.of_sample[donors], len(sources.names))
-        return alleles, (out[:, sources.of_sample[self.owners]] == self.owners).T
+        firsts = (np.cumsum(self.ploidy) - self.ploidy)[samples]
+        haplotypes = np.ascontiguousarray(firsts + pairs.copies(self.ploidy)[:, lanes])
+        alleles = np.stack([self.alleles.take(copy, axis=1) for copy in haplotypes])
+        barred = np.zeros((len(self.owners), BATCH), bool)
+        if pairs.donors:
+            donors = sources.donors
+            out = left_out(samples, donors, sources.of_sample[donors], len(sources.names))
+            barred = (out[:, sources.of_sample[self.owners]] == self.owners).T
+        return _Recipients(haplotypes, alleles, barred)
 
 
 class Likelihoods:
@@ -157,14 +188,17 @@ class Likelihoods:
             if self._model is None:
                 self._model = _fit(panel, next(p for p in self._batches if p.donors), plan)
                 runtime.save("copying", self.model)
-            yield _Piece(windows, panel.edges, self.model, *panel.recipients(self._batches[batch]))
+            recipients = panel.recipients(self._batches[batch])
+            yield _Piece(windows, panel.edges, panel.search, self.model, recipients)
 
 
 def _sweep(
-    windows: Windows, edges: Ints, model: Copying, alleles: Ints, barred: Bools, step: int
-) -> tuple[Floats, Floats]:
+    windows: Windows, edges: Ints, model: Copying, alleles: Ints, barred: Bools, step: int,
+    matches: Matches | None = None,
+) -> tuple[Floats, Floats]:  # fmt: skip
     """The kernel's `totals`, and its `ratios` as bins x sources x BATCH."""
     count = len(edges) - 1
+    matches = matches or Matches.none(len(alleles), count)
     batch = kernels.Batch(
         alleles=alleles,
         barred=np.packbits(barred, bitorder="little").view(f"<u{BATCH // 8}"),
@@ -173,21 +207,24 @@ def _sweep(
         emissions=batch_rows(MOST_STRINGS, np.float32),
         recipient=batch_rows(2 * MOST_SITES, np.float32),
         sums=batch_rows(3 * count, np.float32),
+        matched=batch_rows((count + 1) * matches.slots, np.float32),
     )
     batch.priors[:] = 1 / np.add.reduceat(~barred, edges, dtype=np.int64)
     totals = batch_rows(len(windows.bins), np.float32)
     ratios = batch_rows((windows.bins[-1] + 1) * count, np.float32)
-    kernels.sweep(windows, edges, model, batch, step, totals, ratios)
+    kernels.sweep(windows, matches, edges, model, batch, step, totals, ratios)
     return totals, ratios.reshape(-1, count, BATCH)
 
 
 def _paint(piece: _Piece) -> Array:
     """A bin's likelihood is the geometric mean of those given what lies to its left and right."""
     windows = Windows(*(array.get() for array in piece.windows))
-    logs = []
-    for alleles in piece.alleles:
+    logs, (both, copies, barred) = [], piece.recipients
+    for haplotypes, alleles in zip(both, copies, strict=True):
+        matches = piece.search.find(haplotypes) if piece.search else None
         ways = [
-            _sweep(windows, piece.edges, piece.model, alleles, piece.barred, s)[1] for s in (1, -1)
+            _sweep(windows, piece.edges, piece.model, alleles, barred, step, matches)[1]
+            for step in (1, -1)
         ]
         logs.append(np.log(ways[0] * ways[1]) / 2)
     return np.stack(logs, axis=1).astype(np.float16)
@@ -196,7 +233,8 @@ def _paint(piece: _Piece) -> Array:
 def _fit(panel: _Panel, donors: Pairs, plan: Plan) -> Copying:
     """By maximum likelihood on some donors, one parameter at a time. Given values are kept."""
     windows = panel.windows.middle(FITTED_WINDOWS)
-    (alleles, _), barred = panel.recipients(donors)
+    (haplotypes, _), (alleles, _), barred = panel.recipients(donors)
+    matches = panel.search.find(haplotypes) if panel.search else None
     typed = np.count_nonzero(alleles[windows.starts[0] : windows.starts[-1]] >= 0)
     ne, mu, fitted = plan.fit.ne, plan.fit.mu, plan.details["fitted"]
     at = np.log([ne, max(mu, 1e-3) if "mu" in fitted else mu, 0.1, 4 * ne])
@@ -206,7 +244,7 @@ def _fit(panel: _Panel, donors: Pairs, plan: Plan) -> Copying:
 
     def score(logs: Floats) -> float:
         model = Copying(*np.exp(logs).tolist())
-        totals, _ = _sweep(windows, panel.edges, model, alleles, barred, 1)
+        totals, _ = _sweep(windows, panel.edges, model, alleles, barred, 1, matches)
         return float(np.log(totals).sum(dtype=float) + typed * np.log1p(-model.mu))
 
     free = [axis for axis, name in enumerate(Copying._fields) if axis > 1 or name in fitted]

@@ -2,17 +2,23 @@
 
 Under each ancestry a haplotype copies either from that source's own donors, or, for short
 stretches, from a pool of all sources' donors: related populations share old haplotypes.
+
+In a sparse painting a source's own donors are a sample, which stands for all of them, and the
+haplotype's `Matches` among the rest.
 """
 
 import math
 from typing import Any, NamedTuple
 
+from finedeme.admixture.local.matches import Matches
 from finedeme.admixture.local.windows import Windows
 from finedeme.data.arrays import Array
 from finedeme.painting.linked.kernels import entry, inner
 from finedeme.painting.linked.vectors import (
+    BATCH,
     filled,
     flush_denormals,
+    if_bit,
     if_equal,
     if_less,
     if_set,
@@ -56,6 +62,8 @@ class Batch(NamedTuple):
     """For each site of a window, the allele and the cost of a mismatch."""
     sums: Array
     """For each source, its OWN and POOLED mass, and its RATIO so far in this bin."""
+    matched: Array
+    """For each slot of the matches its emission, and then its forward value under each ancestry."""
 
 
 @inner
@@ -94,9 +102,45 @@ def _advance(
     return even + odd
 
 
+@inner
+def _score_matches(
+    matches: Matches, word: int, start: int, stop: int, odds: float, batch: Batch
+) -> None:
+    """For these sites, which `_score_strings` has just seen."""
+    emissions, recipient = vectors(batch.matched, 0), vectors(batch.recipient, 0)
+    words = numbers(matches.mismatches, word * (matches.slots + 1) * BATCH)
+    for slot in range(matches.slots):
+        emissions[slot] = filled(emissions, 1)
+    for site in range(start, stop):
+        bit, cost = site - matches.starts[word], recipient[2 * (site - start) + 1]
+        for slot in range(matches.slots):
+            emissions[slot] = emissions[slot] * if_bit(emissions, words, slot, bit, cost, 1)
+    for slot in range(matches.slots):
+        emissions[slot] = _larger(emissions[slot], max(odds**MOST_MISMATCHES, LEAST))
+
+
+@inner
+def _advance_matches(
+    matches: Matches, word: int, left: int, source: int, batch: Batch, stay: Any, jump: Any
+) -> Any:
+    """The same for one source's matches. `left` is the word of the window before."""
+    slots, emissions = matches.slots, vectors(batch.matched, 0)
+    values = vectors(batch.matched, (source + 1) * slots)
+    sources = vectors(matches.sources, word * (slots + 1))
+    changes, crossed = numbers(matches.changes, min(word, left) * (slots + 1)), -int(word != left)
+    even = odd = filled(values, 0)
+    for slot in range(slots):
+        before = if_set(values, changes[slot] & crossed, 0, values[slot])
+        value = emissions[slot] * (stay * before + jump)
+        value = values[slot] = if_equal(sources[slot], source, value, 0)
+        even, odd = odd, even + value
+    return even + odd
+
+
 @entry
 def sweep(
     windows: Windows,
+    matches: Matches,
     edges: Array,
     model: Copying,
     batch: Batch,
@@ -119,10 +163,15 @@ def sweep(
     priors, inverse = vectors(batch.priors, 0), filled(sums, 0)
     for source in range(sources):
         sums[3 * source + RATIO] = filled(sums, 1)
+    word = 0
     for done in range(count):
         window = done if step > 0 else count - 1 - done
+        start, left, odds = windows.starts[window], word, model.mu / (1 - model.mu)
+        while not matches.starts[word] <= start < matches.starts[word + 1]:
+            word += 1 if start > matches.starts[word] else -1
         gap = max(windows.gaps[window + (step < 0)], 1e-8)
-        _score_strings(windows, window, model.mu / (1 - model.mu), batch)
+        _score_strings(windows, window, odds, batch)
+        _score_matches(matches, word, start, windows.starts[window + 1], odds, batch)
         kept = math.exp(-SWITCHES * gap)
         fresh = (1 - kept) / sources
         leave_own, leave_pool = 1 - math.exp(-model.ne * gap), 1 - math.exp(-model.pooled_ne * gap)
@@ -135,12 +184,15 @@ def sweep(
             donors, scale = edges[source + 1] - first, inverse * kept
             own, pooled = sums[row + OWN] * scale, sums[row + POOLED] * scale
             prior, jumping = own + pooled + fresh, own * leave_own + pooled * leave_pool
-            own = sums[row + OWN] = _advance(
+            stay, jump = scale * (1 - leave_own), jumping * to_own + fresh * (1 - model.pooled)
+            own = _advance(
                 vectors(batch.forward, first), donors,
                 numbers(windows.carried, window * columns + first), numbers(batch.barred, first),
-                emissions, scale * (1 - leave_own),
-                (jumping * to_own + fresh * (1 - model.pooled)) * priors[source],
+                emissions, stay, jump * priors[source],
             )  # fmt: skip
+            own = sums[row + OWN] = own + _advance_matches(
+                matches, word, left, source, batch, stay, jump * matches.priors[source]
+            )
             pooled = sums[row + POOLED] = _advance(
                 vectors(batch.forward, own_donors + source * pool), pool,
                 numbers(windows.carried, window * columns + own_donors),

@@ -83,10 +83,14 @@ def _middles(places: Floats, starts: Ints) -> Floats:
     return np.add.reduceat(places, starts[:-1]) / np.diff(starts)
 
 
-def cut_windows(alleles: Ints, places: Floats, bins: Bins, ne: float) -> Windows:
-    """`alleles` is sites x donors."""
+def cut_windows(
+    alleles: Ints, places: Floats, bins: Bins, ne: float, cuts: Ints | None = None
+) -> Windows:
+    """`alleles` is sites x donors. Windows also begin at any `cuts`."""
     opens = np.zeros(len(places) + 1, bool)
     opens[bins.starts] = opens[_steps(places, WINDOW_CHUNKS / ne)] = True
+    if cuts is not None:
+        opens[cuts] = True
     # Room for the most there can be: pages that stay unused cost nothing.
     carried = np.empty(alleles.shape, np.uint8)
     strings = np.empty(len(places) * min(MOST_STRINGS, alleles.shape[1]), np.int8)

@@ -68,8 +68,12 @@ def make_plan(
     options: PaintOptions,
     runtime: Runtime,
     needs_c: bool = True,
+    for_ancestry: bool = False,
 ) -> Plan:
-    """Without `needs_c` the painting is ChromoPainter's own, in which a donor panel is uneven."""
+    """Without `needs_c` the painting is ChromoPainter's own, in which a donor panel is uneven.
+
+    That is always exact, unless the plan is `for_ancestry`.
+    """
     if len(genotypes.names) < (MIN_SAMPLES if needs_c else 2):
         raise InputError(
             f"too few data: {len(genotypes.names)} samples, and {MIN_SAMPLES} are needed"
@@ -85,7 +89,8 @@ def make_plan(
     region = options.region_chunks or (None if needs_c else CHROMOPAINTER_REGION)
     genome = Genome(genotypes, stretches_of(genotypes.chromosomes, morgans, bool(region)), design)
 
-    sparse = needs_c and _is_sparse(genome, options)
+    chooses = needs_c or for_ancestry
+    sparse = chooses and _is_sparse(genome, options)
     given = 1.0 if options.unlinked else options.ne, options.mu
     fit = fit_parameters(genome, *given, sparse, runtime)
     if needs_c:
@@ -98,7 +103,7 @@ def make_plan(
     if needs_c:
         details["painter"] = "sparse" if sparse else "exact"
     how = "sparsely, from each haplotype's likely donors" if sparse else "exactly"
-    runtime.say(f"Ne {ne}, mu {mu}." + f" Painting {how}." * needs_c)
+    runtime.say(f"Ne {ne}, mu {mu}." + f" Painting {how}." * chooses)
     if (missing := genotypes.missingness().mean()) > 0:
         runtime.say(f"{missing:.2%} of calls are missing, and are imputed from the copying model.")
     return Plan(genome, fit, region, details, sparse)

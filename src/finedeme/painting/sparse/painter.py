@@ -61,8 +61,7 @@ class SparsePainter(NamedTuple):
     ) -> "SparsePainter":
         design, owners, morgans = genome.design, stretch.owners, stretch.morgans
         donors = genome.donors(owners)
-        window = window_for(fit.chunk_rate * len(stretch.varying) / stretch.sites)
-        parts = index_of(alleles, donors, cuts, window)
+        parts = index_of(alleles, donors, cuts, window_for(fit, stretch))
         index = tuple(runtime.share("pbwt", part) for part in parts)
         owners, columns = owners.astype(np.int32), design.columns[owners].astype(np.int32)
         given = np.bincount(owners[donors], minlength=owners[-1] + 2)

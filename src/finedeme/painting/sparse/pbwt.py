@@ -12,6 +12,8 @@ import numpy as np
 from numba.cpython.unsafe import numbers as bits
 
 from finedeme.data.arrays import Array, Floats, Ints
+from finedeme.painting.linked.fitting import Fit
+from finedeme.painting.linked.genome import Stretch
 from finedeme.painting.linked.kernels import entry, inner
 from finedeme.painting.linked.vectors import numbers
 
@@ -54,9 +56,10 @@ class _Scratch(NamedTuple):
     """For this window and the last."""
 
 
-def window_for(chunk_rate: float) -> int:
+def window_for(fit: Fit, stretch: Stretch) -> int:
     """A third of a chunk. Only matches that reach the end of a window can be found."""
-    return int(np.clip(1 / max(3 * chunk_rate, 1e-9), SHORTEST_WINDOW, WINDOW))
+    chunks = fit.chunk_rate * len(stretch.varying)
+    return int(np.clip(stretch.sites / max(3 * chunks, 1e-9), SHORTEST_WINDOW, WINDOW))
 
 
 def index_of(alleles: Ints, donors: Ints, cuts: Sequence[int] = (), window: int = WINDOW) -> Index:
