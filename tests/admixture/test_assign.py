@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import finedeme
+from finedeme import limits
 from finedeme.admixture.matching import match_sites
 from finedeme.io.sites import Sites
 from finedeme.simulation import write_vcf
@@ -82,6 +83,16 @@ def test_bad_inputs_are_refused(cli, folder, rewrite, tmp_path):
         ([folder / "both.vcf"], result, "give another -o"),
     ]:
         assert cause in cli("assign", result, *inputs, "-o", out, status=2)
+
+
+def test_a_sparse_result_serves_as_any_other(folder, demes, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_DENSE", 30)
+    result, both = tmp_path / "result", folder / "both.vcf"
+    finedeme.paint(folder / "old.vcf", result, quiet=True)
+    assert finedeme.cluster(result, result, seed=1, quiet=True).coancestry.sparse
+    assert demes_of(finedeme.assign(result, both, quiet=True), tmp_path, demes) == EXPECTED
+    found = finedeme.ancestry(both, donors=result / "assignments.tsv", quiet=True)
+    assert found.proportions.value[:20].max(axis=1).min() > 0.95
 
 
 def test_a_results_populations_serve_as_sources(folder):

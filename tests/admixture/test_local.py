@@ -64,6 +64,24 @@ def test_a_small_panel_is_copied_whole_even_sparsely(mixed, found):
         ancestry(mixed, sparse=True, unlinked=True)
 
 
+def test_unphased_calls_stay_unphased_in_separate_files(files, rewrite, tmp_path):
+    def unphase(fixed, calls):
+        return fixed, [
+            call.replace("|", "/") if int(fixed[1]) % 50 == 0 else call for call in calls
+        ]
+
+    together = rewrite(files / "all.vcf", tmp_path / "all.vcf", change=unphase)
+    apart = [
+        rewrite(together, tmp_path / name, samples)
+        for name, samples in (("panel.vcf", slice(40)), ("targets.vcf", slice(40, None)))
+    ]
+    one, two = (
+        finedeme.ancestry(inputs, donors=files / "panel.tsv", quiet=True)
+        for inputs in (together, apart)
+    )
+    assert np.array_equal(one.proportions.value, two.proportions.value)
+
+
 def test_crosses_are_told_apart(mixed, found):
     unlike = np.mean(mixed.truth[:, ::2] != mixed.truth[:, 1::2], axis=0)
     for kind in ("F1", "backcross", "pure", "mosaic"):

@@ -9,12 +9,14 @@ from hypothesis import strategies as st
 from scipy.linalg import block_diag
 
 from finedeme.admixture import jackknife
-from finedeme.admixture.local import dating, likelihoods
+from finedeme.admixture.local import dating, likelihoods, source_kernels
 from finedeme.admixture.local.calibration import Calibration, Segments, calibrate
+from finedeme.admixture.local.matches import Matches
 from finedeme.admixture.local.source_kernels import SWITCHES, Copying
 from finedeme.admixture.local.tracts import Chains
 from finedeme.admixture.local.windows import MOST_STRINGS, Bins, cut_windows
-from finedeme.painting.linked.vectors import BATCH
+from finedeme.painting.linked.vectors import BATCH, batch_rows
+from finedeme.painting.sparse.candidates import Candidates
 
 
 @given(
@@ -76,6 +78,38 @@ def test_the_source_likelihoods_are_those_of_the_joint_chain(step):
             assert totals[site, lane] == pytest.approx(values.sum(), 1e-4)
             assert ratios[site, :, lane] == pytest.approx(each / each.max(), 1e-4)
             values = values / values.sum()
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_match_is_copied_as_any_donor_is(step, monkeypatch):
+    """The third donor of each source is a match. The two swap slots at a break in the map."""
+    rng, model = np.random.default_rng(1), Copying(300.0, 0.02, 0.2, 1500.0)
+    donors = rng.integers(2, size=(20, 8), dtype=np.int8)
+    alleles = rng.integers(-1, 2, (20, BATCH), np.int8)
+    places = np.cumsum(rng.uniform(1e-5, 3e-4, 20) + 1e3 * (np.arange(20) == 12))
+    starts, bins = np.array([0, 5, 12, 20]), Bins.of(places, 300)
+    found, labels = Candidates.empty(3, 16), batch_rows(3 * 17, np.float32)
+    found.changes[:], labels[:] = 0, -1
+    found.changes[[17, 18]] = 0xFFFF
+    for word, sites in enumerate(map(slice, starts, starts[1:])):
+        for slot, source in enumerate([1, 0] if word == 2 else [0, 1]):
+            differ = donors[sites, [2 + 3 * source]] != alleles[sites]
+            found.mismatches[17 * word + slot] = (1 << np.arange(len(differ))) @ differ
+            labels[17 * word + slot] = source
+    matches = Matches(16, starts, found.mismatches, found.changes, labels, np.full(2, 1 / 3))
+
+    def ratios(columns, edges, *matches):
+        windows = cut_windows(donors[:, columns], places, bins, 300, starts)
+        barred = np.zeros((len(columns), BATCH), bool)
+        return likelihoods._sweep(windows, edges, model, alleles, barred, step, *matches)[1]
+
+    def as_one_of_three(*given, sweep=source_kernels.sweep):
+        given[4].priors[:2] = 1 / 3
+        sweep(*given)
+
+    whole = ratios(range(8), np.array([0, 3, 6]))
+    monkeypatch.setattr(source_kernels, "sweep", as_one_of_three)
+    assert ratios([0, 1, 3, 4, 6, 7], np.array([0, 2, 4]), matches) == pytest.approx(whole, 1e-4)
 
 
 def test_the_tracts_posterior_is_the_sum_over_all_paths():

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from finedeme.admixture.matching import Recoding, match_sites
-from finedeme.data.arrays import Ints
+from finedeme.data.arrays import Bools, Ints
 from finedeme.errors import InputError
 from finedeme.execution.runtime import Runtime
 from finedeme.io.genotypes.collect import collect
-from finedeme.io.genotypes.haplotypes import ABSENT, Block, Source
+from finedeme.io.genotypes.haplotypes import ABSENT, Block, Source, heterozygous, split_copies
 from finedeme.io.genotypes.order import put_in_order
 from finedeme.io.genotypes.packed import Spool
 from finedeme.io.genotypes.store import Genotypes
-from finedeme.io.loci import Loci, piece_length
+from finedeme.io.loci import Loci, indices, piece_length
 from finedeme.io.sites import Sites
 from finedeme.io.study import Study
 from finedeme.storage.files import FilePath
@@ -31,6 +31,8 @@ class _Joined(NamedTuple):
     parts: tuple[Loci, Loci]
     rows: tuple[Ints, Ints]
     recodings: list[Recoding]
+    phased: tuple[Genotypes, ...] = ()
+    """The parts again, if both are phased."""
 
     def blocks(self, start: int, stop: int) -> Iterator[Block]:
         step = piece_length(sum(len(part.names) for part in self.parts))
@@ -43,9 +45,10 @@ class _Joined(NamedTuple):
                         calls < 0, calls, np.take(recoding.numbers, calls, mode="clip")
                     )
             copies = max(ours.shape[2], theirs.shape[2])
-            yield Block(
-                self.sites[span], np.hstack([_padded(ours, copies), _padded(theirs, copies)])
-            )
+            calls = np.hstack([_padded(ours, copies), _padded(theirs, copies)])
+            marks = [_unphased(g, r[span]) for g, r in zip(self.phased, self.rows, strict=False)]
+            unphased = np.hstack(marks) if any(each.any() for each in marks) else None
+            yield Block(self.sites[span], calls, unphased)
 
 
 def merge(
@@ -87,7 +90,8 @@ def merge(
     unphased = next((study for study in (first, second) if study.model != "linked"), None)
     sources = [Source(origins[0], names, partial(joined.blocks, 0, len(kept)), phased=False)]
     if unphased is None:
-        assert first.genotypes is not None
+        assert first.genotypes is not None and second.genotypes is not None
+        joined = joined._replace(phased=(first.genotypes, second.genotypes.select(added)))
         sources = list(_chromosomes(first.genotypes, kept, joined, names))
     collected = collect(sources, names, Spool(runtime.work))
     if unphased is not None:
@@ -123,6 +127,17 @@ def _take(loci: Loci, rows: Ints) -> Ints:
     ]
     copies = max(part.shape[2] for part in parts)
     return np.concatenate([_padded(part, copies) for part in parts])[np.argsort(order)]
+
+
+def _unphased(genotypes: Genotypes, sites: Ints) -> Bools:
+    """Sites x samples: the heterozygotes whose phase is unknown."""
+    collected, sorted_only = genotypes.collected, genotypes.sorted_only
+    rows = np.concatenate([chromosome.rows for chromosome in genotypes.chromosomes])[sites]
+    calls = collected.shelf.calls(rows)
+    known = collected.shelf.calls(rows, phased_only=True)
+    marks = np.logical_or.reduce(split_copies(calls != known))
+    marks[:, sorted_only] |= heterozygous(calls[:, sorted_only])
+    return marks[:, indices(collected.names, genotypes.names)]
 
 
 def _padded(calls: Ints, copies: int) -> Ints:
