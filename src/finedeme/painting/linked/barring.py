@@ -10,7 +10,7 @@ import numpy as np
 
 from finedeme.data.arrays import Array
 from finedeme.execution.jit import compiled
-from finedeme.painting.linked.folding import FIRST, LAST_STEP, PARENT, SIZE, STEP, Forest
+from finedeme.painting.linked.folding import FIRST, PARENT, SIZE, Forest, lowest_node
 from finedeme.painting.linked.vectors import batch_rows, filled, if_set, numbers, vectors
 
 
@@ -45,7 +45,7 @@ class Bars(NamedTuple):
 @compiled(_nrt=False, no_cpython_wrapper=True)
 def find_barred(nodes: Array, parts: Any, root: int, labels: Any, bars: Bars) -> Any:
     """Fill in `bars` for one root. Returns its `rows`, to be indexed as the forest's `members`."""
-    lowest = root - (nodes[root, LAST_STEP] - nodes[root, STEP]) // 2
+    lowest = lowest_node(nodes, root)
     rows, ends = numbers(bars.rows, -nodes[lowest, FIRST]), numbers(bars.ends, 0)
     groups, barred = numbers(bars.groups, 0), vectors(bars.barred, 0)
     for group in range(nodes[lowest, FIRST], nodes[root, FIRST] + nodes[root, SIZE]):

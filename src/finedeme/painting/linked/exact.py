@@ -47,8 +47,18 @@ class ExactPainter(NamedTuple):
         """A row depends only on its own run of BATCH recipients, however the work is cut."""
         sums = Sums.zeros(len(task.recipients), task.layout, task.region, task.blocks)
         painter = Painter(self.panel.get(), Sweep)
+        haplotypes = np.flatnonzero(np.isin(self.owners, task.recipients))
+        if haplotypes[-1] - haplotypes[0] < len(haplotypes):
+            alleles = self.alleles.get()[:, haplotypes[0] : haplotypes[-1] + 1].copy()
+        else:
+            alleles = self.alleles.get().take(haplotypes, axis=1)
+        owners = self.owners[haplotypes]
         for rows in batches(len(task.recipients)):
-            counts, lengths, *regions = self._paint_samples(painter, task, task.recipients[rows])
+            recipients = task.recipients[rows]
+            own = slice(*np.searchsorted(owners, [recipients[0], recipients[-1] + 1]))
+            counts, lengths, *regions = _paint_samples(
+                painter, task, recipients, alleles[:, own], owners[own]
+            )
             sums.fill(task, rows, counts, lengths)
             if regions:
                 sums.totals.counts[rows] = np.maximum(sums.totals.counts[rows] + regions[0], 0)
@@ -56,29 +66,22 @@ class ExactPainter(NamedTuple):
                     total[rows] = part
         return sums
 
-    def _paint_samples(self, painter: Painter[Sweep], task: Task, recipients: Ints) -> list[Floats]:
-        """Counts and lengths as blocks x recipients x columns, and then any tables of regions."""
 
-        def paint(sweep: Sweep) -> list[Floats]:
-            tables = [table.transpose(0, 2, 1) for table in sweep.paint()]
-            return [*tables, *sweep.regions[:3]] if task.region else tables
+def _paint_samples(
+    painter: Painter[Sweep], task: Task, recipients: Ints, alleles: Ints, owners: Ints
+) -> list[Floats]:
+    """Counts and lengths as blocks x recipients x columns, and then any tables of regions."""
 
-        chosen = np.zeros(self.owners[-1] + 1, bool)
-        chosen[recipients] = True
-        haplotypes = np.flatnonzero(chosen[self.owners])
-        if haplotypes[-1] - haplotypes[0] < len(haplotypes):
-            alleles = self.alleles.get()[:, haplotypes[0] : haplotypes[-1] + 1]
-        else:
-            alleles = self.alleles.get().take(haplotypes, axis=1)
-        sums: list[Floats] = []
-        for batch in batches(len(haplotypes)):
-            owners = self.owners[haplotypes[batch]]
-            member = np.zeros((len(recipients), BATCH), np.float32)
-            member[:, : len(owners)] = recipients[:, None] == owners
-            model = task.fit.ne, task.fit.mu, task.region or np.inf
-            tables = painter.run(paint, alleles[:, batch], owners, *model)
-            parts = [(member @ table).astype(np.float32, copy=False) for table in tables]
-            sums = (
-                [np.add(a, b, out=a) for a, b in zip(sums, parts, strict=True)] if sums else parts
-            )
-        return sums
+    def paint(sweep: Sweep) -> list[Floats]:
+        tables = [table.transpose(0, 2, 1) for table in sweep.paint()]
+        return [*tables, *sweep.regions[:3]] if task.region else tables
+
+    model = task.fit.ne, task.fit.mu, task.region or np.inf
+    sums: list[Floats] = []
+    for batch in batches(len(owners)):
+        member = np.zeros((len(recipients), BATCH), np.float32)
+        member[:, : batch.stop - batch.start] = recipients[:, None] == owners[batch]
+        tables = painter.run(paint, alleles[:, batch], owners[batch], *model)
+        parts = [(member @ table).astype(np.float32, copy=False) for table in tables]
+        sums = [np.add(a, b, out=a) for a, b in zip(sums, parts, strict=True)] if sums else parts
+    return sums

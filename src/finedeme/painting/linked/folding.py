@@ -105,6 +105,12 @@ def apart(forest: Forest) -> Forest:
     return forest._replace(nodes=nodes)
 
 
+@_inner
+def lowest_node(nodes: Array, root: int) -> int:
+    """A tree's nodes run from this one to its root."""
+    return root - (nodes[root, LAST_STEP] - nodes[root, STEP]) // 2
+
+
 @_entry
 def _grow(
     alleles: Array,

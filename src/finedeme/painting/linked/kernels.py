@@ -42,6 +42,7 @@ from finedeme.painting.linked.folding import (
     STEP,
     STOP,
     Forest,
+    lowest_node,
 )
 from finedeme.painting.linked.vectors import (
     BATCH,
@@ -53,6 +54,7 @@ from finedeme.painting.linked.vectors import (
     if_set,
     load_bytes,
     numbers,
+    prefetch,
     restore_mode,
     vectors,
 )
@@ -116,6 +118,19 @@ class Regions(NamedTuple):
 def clear(target: Any, rows: int) -> None:
     for row in range(rows):
         target[row] = filled(target, 0)
+
+
+@inner
+def _fetch(nodes: Array, root: int, parts: Array, members: Array, scales: Array) -> None:
+    """Ask for a tree ahead of time: it is read in runs too short for the processor to foresee."""
+    lowest = lowest_node(nodes, root)
+    for node in range(lowest, root + 1):
+        prefetch(numbers(nodes, COLUMNS * node))
+    for group in range(nodes[lowest, FIRST], nodes[root, FIRST] + nodes[root, SIZE], 16):
+        prefetch(numbers(parts, 2 * group))
+        prefetch(numbers(members, group))
+    for site in range(nodes[root, START], nodes[root, STOP]):
+        prefetch(vectors(scales, site))
 
 
 @inner
@@ -215,6 +230,7 @@ def forward(forest: Forest, model: Model, batch: Batch, begin: int, end: int) ->
         rows = find_barred(nodes, numbers(forest.parts, 0), root, labels, batch.bars)
         _forward_tree(forest, model, batch, numbers(nodes, COLUMNS * root), rows)
 
+        _fetch(nodes, forest.roots[after], forest.parts, forest.members, batch.scales)
         following = numbers(forest.labels, after * donors)
         clear(masses, nodes[forest.roots[after], SIZE])
         for donor in range(donors):
@@ -331,7 +347,7 @@ def _backward_tree(
             _join_backward(here, size, parts, vectors(batch.table, ROWS * one[SLOT]), right, w1, w2)
 
 
-@inner
+@compiled(_nrt=False, no_cpython_wrapper=True)
 def _backward_donors(
     donors: int, labels: Any, following: Any, columns: Any, bits: Any, table: Any, width: Any,
     values: Any, masses: Any, counts: Any, lengths: Any,
@@ -380,6 +396,7 @@ def backward(
 
         width = filled(table, edges[nodes[root, STOP]] - edges[nodes[root, START]])
         after = max(index - 1, begin)
+        _fetch(nodes, forest.roots[after], forest.parts, forest.members, batch.scales)
         following = numbers(forest.labels, after * donors)
         clear(masses, nodes[forest.roots[after], SIZE])
         _backward_donors(
