@@ -1,6 +1,7 @@
 """The sparse painter, against the exact one and the textbook recursion."""
 
 import pickle
+import shutil
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -10,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from stages import read
 
+import finedeme
 from finedeme import limits
 from finedeme.data.quality import Quality
 from finedeme.errors import InputError
@@ -27,6 +29,7 @@ from finedeme.painting.sparse.painter import SLOTS, Copier, SparsePainter
 from finedeme.painting.sparse.pbwt import WINDOW, index_of
 from finedeme.painting.sparse.sampling import sample
 from finedeme.simulation import simulate
+from finedeme.workflow.store import load_matrix
 
 FIXED = {"ne": 300, "mu": 1e-4}
 
@@ -163,6 +166,15 @@ def test_a_large_study_has_sparse_matrices(demes, sparse, monkeypatch, held_out)
         assert distance(ours.toarray(), theirs) < 0.2
         assert ours[:, [5]].sum() > 0
     assert large.blocks.rows(np.arange(300), np.array([5])).any() == (not held_out)
+
+
+def test_the_text_holds_the_painting_whole(demes, sparse, tmp_path):
+    ours = finedeme.paint(demes.chromosomes, tmp_path / "a", sparse=True, quiet=True, **FIXED)
+    np.testing.assert_allclose(ours.lengths, sparse.lengths, rtol=0.0055)
+    shutil.copytree(tmp_path / "a", tmp_path / "b", ignore=shutil.ignore_patterns(".*"))
+    again = load_matrix(tmp_path / "b")
+    assert np.array_equal(again.counts, ours.counts) and np.array_equal(again.lengths, ours.lengths)
+    assert np.array_equal(again.blocks.values, ours.blocks.values)
 
 
 def test_workers_in_other_processes_give_the_same_bytes(demes, sparse):

@@ -140,18 +140,19 @@ def test_round_trip(read, names, seed):
 
 @given(st.integers(0, 99), st.sampled_from(["abcdefgh", ["a b", *"cdefghi"]]))
 def test_three_digits_read_back_exactly(read, seed, names):
-    given = 10 ** np.random.default_rng(seed).uniform(-29, 38, (8, 8)) * (1 - np.eye(8))
-    counts = given.copy()
+    given = 10 ** np.random.default_rng(seed).uniform(-29, 37, (8, 8)) * (1 - np.eye(8))
+    counts = given.astype(np.float32)
     shorten(counts)
     np.testing.assert_allclose(counts, given, rtol=0.0055)
-    assert counts.ravel().tolist() == [float(f"{x:.3g}") for x in counts.ravel()]
+    assert list(counts.ravel()) == [np.float32(f"{x:.3g}") for x in counts.ravel()]
     counts[3, 4] = np.pi  # this row needs all its digits
-    write_matrix(read.path, names, counts, short=True)
-    assert np.array_equal(read_matrix(read.path).counts, counts)
+    write_matrix(read.path, names, counts)
+    assert np.array_equal(read_matrix(read.path).counts.astype(np.float32), counts)
 
 
 def test_every_number_of_three_digits_is_kept():
-    values = np.array([[float(f"{m}e{e}") for m in range(100, 1000)] for e in range(-32, 37)])
+    values = np.array([[float(f"{m}e{e}") for m in range(100, 1000)] for e in range(-32, 36)])
+    values = values.astype(np.float32)
     rounded = values.copy()
     shorten(rounded)
     assert np.array_equal(rounded, values)

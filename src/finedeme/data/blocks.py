@@ -10,14 +10,16 @@ from finedeme.data.arrays import Floats, Ints
 
 MOST_CELLS = 1 << 27
 """Blocks x recipients x donors that are kept in full, in 256 MiB."""
+FEW_COLUMNS = 256
+"""In a wider row, chance moves a cell far more than rounding it to three digits does."""
 _CELLS_AT_ONCE = 1 << 17
 _HALF_UNIT = 1024
 """Multiplies shares in half precision, to keep the small ones in its range."""
 
 
 def precision(width: int) -> type[np.floating]:
-    """For the values of rows this wide. Chance moves a cell far more than half precision does."""
-    return np.float16 if width > 256 else np.float32
+    """For the values of rows this wide."""
+    return np.float16 if width > FEW_COLUMNS else np.float32
 
 
 def pack(shares: Floats, dtype: Any) -> Floats:

@@ -19,8 +19,10 @@ def from_array(given: Any, names: Sequence[str] | None) -> Coancestry:
     matrix = given if isinstance(given, Coancestry) else None
     if matrix is not None and matrix.sparse:
         return _named(matrix, names)
+    single = matrix is not None and getattr(matrix.counts, "dtype", None) == np.float32
     try:
-        counts = np.ascontiguousarray(matrix.counts if matrix else given, dtype=np.float64)
+        dtype = np.float32 if single else np.float64
+        counts = np.ascontiguousarray(matrix.counts if matrix else given, dtype)
     except (TypeError, ValueError):
         raise InputError("the matrix must be a path, or a rectangle of numbers") from None
     if counts.ndim != 2 or not counts.size:

@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from finedeme.clustering.result import Clustering, Draws
-from finedeme.data.arrays import Floats
 from finedeme.data.coancestry import Coancestry
-from finedeme.io.text.matrix import is_rough, write_matrix, write_matrix_market
+from finedeme.io.text.matrix import write_matrix, write_matrix_market
 from finedeme.io.text.samples import population_id
 from finedeme.io.text.table import quote
 from finedeme.io.text.xml import State, write_xml
@@ -26,13 +25,9 @@ from finedeme.workflow.store import (
 )
 
 
-def _write_dense(path: Path, matrix: Coancestry, values: Floats, c: float | None) -> None:
-    write_matrix(path, matrix.names, values, c=c, donors=matrix.donors, short=is_rough(matrix))
-
-
 def write_counts(folder: Path, matrix: Coancestry, c: float | None) -> None:
     if not matrix.sparse:
-        _write_dense(folder / COUNTS, matrix, matrix.counts, c)
+        write_matrix(folder / COUNTS, matrix.names, matrix.counts, c=c, donors=matrix.donors)
         return
     for name, values in (SPARSE_COUNTS, matrix.counts), (SPARSE_LENGTHS, matrix.lengths):
         if values is not None:
@@ -44,7 +39,7 @@ def write_counts(folder: Path, matrix: Coancestry, c: float | None) -> None:
 def write_lengths(folder: Path, matrix: Coancestry) -> None:
     """Sparse ones are written with their counts."""
     if matrix.lengths is not None and not matrix.sparse:
-        _write_dense(folder / LENGTHS, matrix, matrix.lengths, None)
+        write_matrix(folder / LENGTHS, matrix.names, matrix.lengths, donors=matrix.donors)
 
 
 def write_assignments(path: Path, result: Result) -> None:

@@ -126,8 +126,11 @@ def read_text_matrix(folder: Path) -> Coancestry:
             matrix = replace(matrix, lengths=lengths)
     if (folder / PAINTING).is_file():
         painting = archive.load(folder / PAINTING, _Painting, mapped=True)
-        if (painting.rest.names, painting.counts) == (matrix.names, fingerprint(matrix.counts)):
-            return replace(painting.rest, counts=matrix.counts, lengths=matrix.lengths, c=matrix.c)
+        dtype = np.float32 if str(painting.counts).startswith("float32") else float
+        both: list[Any] = [matrix.counts, matrix.lengths]
+        counts, lengths = (x if x is None else x.astype(dtype, copy=False) for x in both)
+        if (painting.rest.names, painting.counts) == (matrix.names, fingerprint(counts)):
+            return replace(painting.rest, counts=counts, lengths=lengths, c=matrix.c)
     elif (folder / SUMMARY).is_file():
         return _described(matrix, archive.read_json(folder / SUMMARY), folder / SUMMARY)
     return matrix

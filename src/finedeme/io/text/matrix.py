@@ -21,7 +21,6 @@ from finedeme.io.text.table import enclose, quote
 from finedeme.storage.files import FilePath, atomic_write
 
 DIGITS = 9
-_FEW_COLUMNS = 256
 _LINES_AT_ONCE = 1 << 15
 _HOW_TO_DROP = "to drop it, give --ids a file that lists the samples to keep"
 
@@ -128,17 +127,13 @@ def round_for_text(values: Floats, rounded: Floats | None = None) -> Floats:
     return rounded
 
 
-def is_rough(matrix: Coancestry) -> bool:
-    """Whether three digits say all that is known of a cell."""
-    return matrix.details.get("painter") == "sparse" and matrix.counts.shape[1] > _FEW_COLUMNS
-
-
 def round_matrix(matrix: Coancestry, runtime: Runtime) -> Coancestry:
     """A new painting, with just the values that its text files will hold. It is used up."""
     if matrix.sparse:  # they are never read back
         return matrix
     both: list[Any] = [values for values in (matrix.counts, matrix.lengths) if values is not None]
-    runtime.here(shorten if is_rough(matrix) else lambda v: round_for_text(v, v), both)
+    rough = matrix.counts.dtype == np.float32  # as only a sparse painting is
+    runtime.here(shorten if rough else lambda v: round_for_text(v, v), both)
     return matrix
 
 
@@ -151,12 +146,8 @@ def write_matrix(
     donors: Sequence[str] | None = None,
     corner: str = "Recipient",
     separator: str | None = None,
-    short: bool = False,
 ) -> None:
-    """Write the values so that they read back exactly. Tabs are used if a name needs them.
-
-    `short` says that they are likely to have only three digits.
-    """
+    """Write the values so that they read back exactly. Tabs are used if a name needs them."""
     columns = names if donors is None else donors
     if separator is None:
         separator = "\t" if re.search(r'[\s,;"]', "".join([*names, *columns])) else " "
@@ -173,7 +164,7 @@ def write_matrix(
         file.write(mark.join(map(cell, [corner, *columns])) + b"\n")
         for name, row in zip(names, values, strict=True):
             file.write(cell(name) + mark)
-            if short and (texts := exact_short_texts(row)) is not None:
+            if row.dtype == np.float32 and (texts := exact_short_texts(row)) is not None:
                 letters = texts.view(np.uint8)
                 if separator != " ":
                     letters[7::8] = ord(separator)

@@ -11,10 +11,10 @@ import numpy as np
 
 from finedeme.data.arrays import Array, Floats, Ints
 
-_DECADES = range(-30, 39)
-"""What is smaller becomes 0, and single precision holds nothing larger."""
-_DROPPED = 41
-"""Bits of a double. The rest tell apart bins that are under half as wide as the last digit."""
+_DECADES = range(-30, 38)
+"""What is smaller becomes 0, and single precision holds little that is larger."""
+_DROPPED = 12
+"""Bits of a single. The rest tell apart bins that are under half as wide as the last digit."""
 _CELLS_AT_ONCE = 1 << 15
 
 
@@ -44,22 +44,22 @@ def _tables() -> _Tables:
     letters = patterns[:, None].repeat(len(mantissas), axis=1)
     letters[letters == ord("d")] = np.tile(digits.ravel(), len(patterns))
     texts = np.append(np.array(b"0.00000 "), letters.view("S8"))
-    values = texts.astype(float)
-    first, last = (values[[1, -1]].view(np.int64) >> _DROPPED).tolist()
+    values = texts.astype(float).astype(np.float32)
+    first, last = (values[[1, -1]].view(np.int32) >> _DROPPED).tolist()
     # A bin holds the number that is nearest to its middle.
-    ends = ((values[1:-1] + values[2:]) / 2).view(np.int64) + (1 << _DROPPED - 1) >> _DROPPED
+    ends = ((values[1:-1] + values[2:]) / 2).view(np.int32) + (1 << _DROPPED - 1) >> _DROPPED
     bins = np.diff([first - 1, first], append=np.append(ends, last + 1))
     return _Tables(first - 1, values.repeat(bins), texts.view(np.uint64).repeat(bins))
 
 
 def _bins(values: Floats) -> Ints:
-    bins = np.asarray(values, float).view(np.int64) >> _DROPPED
+    bins = np.right_shift(np.asarray(values, np.float32).view(np.int32), _DROPPED, dtype=np.intp)
     bins -= _tables().first
     return bins
 
 
 def shorten(values: Floats) -> None:
-    """Round rows of doubles in place. None may be negative."""
+    """Round rows of single precision in place. None may be negative."""
     step = max(_CELLS_AT_ONCE // values.shape[1], 1)
     for start in range(0, len(values), step):
         rows = values[start : start + step]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from finedeme.data.arrays import MaybeSparse
+from finedeme.data.blocks import FEW_COLUMNS
 from finedeme.data.coancestry import Coancestry, CopyingModel
 from finedeme.data.quality import Quality
 from finedeme.errors import InputError
@@ -45,6 +46,9 @@ def to_coancestry(painted: Painted, runtime: Runtime | None = None) -> Coancestr
         chunks = float(totals.counts.mean(dtype=float))
         counts, block_squares, whole = added_up(matrix[0], totals.counts[:, 0], chunks)
         lengths = added_up((*matrix, blocks)[1], totals.lengths[:, 0], chunks).matrix
+    elif details.get("painter") == "sparse" and len(painted.donors) > FEW_COLUMNS:
+        counts, lengths = totals[:2]  # single precision, which is then written to three digits
+        whole = squares(counts)
     else:
         counts, lengths = (runtime or Runtime(1)).here(lambda a: a.astype(float), totals[:2])
         whole = squares(counts)
