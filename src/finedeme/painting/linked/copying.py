@@ -9,8 +9,10 @@ import numpy as np
 from finedeme.data.arrays import Floats, Ints
 from finedeme.painting.donors import left_out
 from finedeme.painting.linked import kernels
+from finedeme.painting.linked.backward import Regions, backward
 from finedeme.painting.linked.barring import Bars
 from finedeme.painting.linked.folding import MAX_SPAN, SIZE, SLOT, START, STOP, Forest
+from finedeme.painting.linked.forward import forward
 from finedeme.painting.linked.vectors import BATCH, batch_rows
 
 Result = TypeVar("Result")
@@ -100,7 +102,7 @@ class Sweep:
             unknown=batch_rows(sites * self.forest.gaps.any(), dtype),
             backward=batch_rows(2 * donors, dtype),
         )
-        self.regions = kernels.Regions(
+        self.regions = Regions(
             np.zeros((BATCH, width)),
             np.zeros((BATCH, width)),
             np.zeros(BATCH),
@@ -145,7 +147,7 @@ class Sweep:
 
     def forward(self) -> None:
         self.batch.forward[:] = 0  # the first site is a certain jump
-        kernels.forward(self.forest, self.model, self.batch, 0, len(self.forest.roots))
+        forward(self.forest, self.model, self.batch, 0, len(self.forest.roots))
 
     @contextmanager
     def going_back(self) -> Iterator[None]:
@@ -181,7 +183,7 @@ class Sweep:
         with self.going_back():
             for block in reversed(range(len(lengths))):
                 chunks = counts[0 if regional else block]  # a region runs on across blocks
-                kernels.backward(
+                backward(
                     self.forest, self.model, self.batch, self.regions, edges[block],
                     edges[block + 1], chunks, lengths[block],
                 )  # fmt: skip

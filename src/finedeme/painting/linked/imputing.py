@@ -14,9 +14,9 @@ from finedeme.execution.runtime import Runtime, Shared
 from finedeme.painting.linked.copying import KEPT_BYTES, Painter, Panel, Sweep, batches
 from finedeme.painting.linked.fitting import Fit
 from finedeme.painting.linked.folding import apart
+from finedeme.painting.linked.forward import forward
 from finedeme.painting.linked.genome import Genome, SharedPanel
 from finedeme.painting.linked.imputing_kernels import SUMS, impute
-from finedeme.painting.linked.kernels import forward
 from finedeme.painting.linked.vectors import BATCH, batch_rows
 
 HAPLOTYPES_AT_ONCE = 8 * BATCH

@@ -7,6 +7,7 @@ group's donors are handed down the tree: of f b, of f, of b and of 1.
 from typing import Any
 
 from finedeme.data.arrays import Array
+from finedeme.painting.linked.backward import Regions, backward
 from finedeme.painting.linked.folding import CODES, COLUMNS, FIRST, LEFT, SIZE, SLOT, START, Forest
 from finedeme.painting.linked.kernels import (
     RESCALE,
@@ -16,8 +17,6 @@ from finedeme.painting.linked.kernels import (
     C,
     Model,
     Q,
-    Regions,
-    backward,
     clear,
     entry,
     inner,
