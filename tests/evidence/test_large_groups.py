@@ -83,12 +83,13 @@ def test_one_population_is_left_whole(seed):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_cousins_do_not_divide_one_population(seed):
-    """Each sample has six cousins, and shares a long segment with one of them in every block."""
+    """A sample has two families of four, and shares long segments with both in every block."""
     random = rng(seed)
     columns, lengths = donors(random, 1, 0)[0], random.exponential(size=SHAPE)
-    orders = [random.permutation(N) for _ in range(3)]
-    cousins = np.array(orders + [np.argsort(order) for order in orders])
-    columns[..., 0], lengths[..., 0] = cousins[random.integers(6, size=SHAPE[:2]), EVERYONE], 6
+    for side in range(2):
+        place = random.permutation(N)
+        cousins = place ^ random.integers(1, 4, SHAPE[:2])
+        columns[..., side], lengths[..., side] = np.argsort(place)[cousins], 6
     assert divided(painted(columns, lengths)) is None
 
 

@@ -9,13 +9,11 @@ import numpy as np
 from finedeme.clustering.result import Clustering
 from finedeme.data.arrays import Ints
 from finedeme.evidence.division import Divider, Problem
-from finedeme.evidence.groups import LEVEL, MOST_TESTED
+from finedeme.evidence.groups import MOST_TESTED
 from finedeme.evidence.large import division as large
 from finedeme.evidence.nesting import Nesting, as_parts
 from finedeme.evidence.shuffle import SMALLEST
 from finedeme.io.loci import indices
-
-_GLANCE = 50  # members of a large group against which a clique is screened
 
 Sample = Callable[[int, Problem], Clustering]
 """Draws partitions of a group, given its number."""
@@ -104,18 +102,15 @@ class Finder:
         members, others = self.nesting.groups[number], self.nesting.others(number)
         host, found = self.comparer.host(members, others), list[Tested]()
         taken = np.zeros(len(self.divider.names), bool)
-        inside, some = set(members.tolist()), self.tester.some(members, _GLANCE)
+        inside = set(members.tolist())
         for few in [*(few for few in self.comparer.cliques if few[0] in inside), *host.outliers()]:
             cuts = any(0 < np.isin(unit, few).mean() < 1 for unit in self.nesting.units)
             if cuts or taken[few].any() or inside.issubset(few):
                 continue
             judge = host
             if not inside.issuperset(few):
-                # A new host is costly, and most cliques are chance pairs, which a small one shows.
-                if len(members) > 4 * _GLANCE:
-                    glance = self.comparer.host(np.union1d(some, few), others)
-                    if glance.apart(few).p_value > LEVEL:
-                        continue
+                if not host.drifted(few):  # most are chance pairs, and a new host is costly
+                    continue
                 judge = self.comparer.host(np.union1d(members, few), others)
             if (p_value := judge.apart(few).p_value) <= host.level:
                 found.append(Tested(few, p_value, basis="small"))

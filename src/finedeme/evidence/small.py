@@ -101,15 +101,22 @@ class Host:
             found += self._by_drift(self.alleles, few, inside)
         return min(found, key=lambda one: one.p_value)
 
+    def drifted(self, few: Ints) -> bool:
+        """Whether their own copies are alike. Drift makes them so; kinship and miscalls do not."""
+        return self.alleles is not None and self._inbreeding(self.alleles, few)[1] <= LEVEL
+
+    def _inbreeding(self, alleles: Alleles, few: Ints) -> tuple[float, float, Floats]:
+        """Its excess over the members', the chance of that, and the remoteness of the `few`."""
+        inside = np.isin(self.members, few)
+        inbreeding, remoteness = alleles.drift(few, self.members, self.members[inside])
+        if not (paired := ~np.isnan(inbreeding[0])).any():
+            return np.inf, 0.0, remoteness  # haploids have no second copy to tell
+        usual = self._drift[0].sum(axis=0)[self.ordinary & ~inside]
+        return *_excess(inbreeding[:, paired], usual[~np.isnan(usual)]), remoteness
+
     def _by_drift(self, alleles: Alleles, few: Ints, inside: Bools) -> list[Apart]:
         rest = self.members[~inside]
-        inbreeding, remoteness = alleles.drift(few, self.members, few)
-        paired = ~np.isnan(inbreeding[0])
-        usual = self._drift[0].sum(axis=0)[self.ordinary & ~inside]
-        excess, chance = np.inf, 0.0  # haploids have no second copy to tell
-        if paired.any():
-            excess, chance = _excess(inbreeding[:, paired], usual[~np.isnan(usual)])
-        # Drift makes a sample's own copies alike. Neither kinship nor miscalls do.
+        excess, chance, remoteness = self._inbreeding(alleles, few)
         if chance > LEVEL:
             return []
         all_remoteness = self._drift[1].copy()

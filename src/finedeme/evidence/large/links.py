@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from finedeme.data.arrays import Floats, Ints
 from finedeme.data.blocks import Blocks
 from finedeme.evidence.large.graph import Graph
-from finedeme.execution.jit import kernel, vector_kernel
+from finedeme.execution.jit import kernel
 
 POWERS = (0.5, 1.0)
 """Of a link's length, as its weight. Long links tell most of a recent split, and many of an old."""
@@ -29,7 +29,7 @@ def graphs(source: Blocks, runs: Sequence[Ints], members: Ints) -> Iterator[Grap
     lengths = np.concatenate([block.data for block in blocks])
     others = np.concatenate([block.indices for block in blocks])
     del blocks
-    _count_pairs_once(starts, others, lengths)
+    _drop_relatives(starts, others, lengths)
     for power in POWERS:
         weights = lengths ** np.float32(power)
         _balance(starts, weights)
@@ -75,15 +75,15 @@ def _times(links: csr_array, popularity: Floats, columns: Floats) -> Floats:
 
 
 @kernel
-def _count_pairs_once(starts: Ints, others: Ints, lengths: Floats) -> None:
-    """Of one pair's long links, keep the longest.
+def _drop_relatives(starts: Ints, others: Ints, lengths: Floats) -> None:
+    """Take out the long links of any pair that has more than one.
 
     Cousins share segments on several chromosomes, so the pedigree of one population would be found
     in some blocks and confirmed in others. A member's long links are as many as the root of the
     group's size, among which chance would hardly repeat a partner.
     """
     blocks, n = starts.shape[0], starts.shape[1] - 1
-    longest, bits = np.full(n, -1), lengths.view(np.int32)
+    first, bits = np.full(n, -1), lengths.view(np.int32)
     histogram = np.zeros(1 << 31 - _COARSE, np.int32)
     for i in range(n):
         histogram[:] = 0
@@ -97,23 +97,25 @@ def _count_pairs_once(starts: Ints, others: Ints, lengths: Floats) -> None:
         for block in range(blocks):
             for link in range(starts[block, i], starts[block, i + 1]):
                 if bits[link] >> _COARSE >= least:
-                    rival, longest[others[link]] = longest[others[link]], link
-                    if rival >= 0 and lengths[rival] > lengths[link]:
-                        lengths[link], longest[others[link]] = 0, rival
-                    elif rival >= 0:
-                        lengths[rival] = 0
+                    if first[others[link]] < 0:
+                        first[others[link]] = link
+                    else:
+                        lengths[link] = lengths[first[others[link]]] = 0
         for block in range(blocks):
             for link in range(starts[block, i], starts[block, i + 1]):
-                longest[others[link]] = -1
+                first[others[link]] = -1
 
 
-@vector_kernel
+@kernel
 def _balance(starts: Ints, weights: Floats) -> None:
     """Give every member's weights the same sum of squares."""
-    for i in range(starts.shape[1] - 1):
+    blocks, n = starts.shape[0], starts.shape[1] - 1
+    for i in range(n):
         squares = 1e-30
-        for row in starts:
-            for weight in weights[row[i] : row[i + 1]]:
-                squares += weight * weight
-        for row in starts:
-            weights[row[i] : row[i + 1]] *= np.float32(squares**-0.5)
+        for block in range(blocks):
+            for link in range(starts[block, i], starts[block, i + 1]):
+                squares += weights[link] * weights[link]
+        scale = np.float32(1 / np.sqrt(squares))
+        for block in range(blocks):
+            for link in range(starts[block, i], starts[block, i + 1]):
+                weights[link] *= scale
