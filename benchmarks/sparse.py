@@ -1,11 +1,13 @@
 """Sparse painting beside PBWTpaint and the exact painter.
 
     PEERS=FOLDER python -m benchmarks.sparse [--samples 5000 20000] [--sites 12000] [--seed 1]
+    PEERS=FOLDER python -m benchmarks.sparse --hapmap ../shared
     python -m benchmarks.sparse --populations --samples 5000 [--drift 0.2]
 
 Times are of the whole `paint` command on one thread, in CPU seconds. PBWTpaint reads one phase
 file, and writes sparse matrices above 10,000 samples, as we do. A distance is the total variation
-between a row of chunk lengths and the exact one, averaged over 48 samples.
+between a row of chunk lengths and the exact one, averaged over 48 samples. `--hapmap` takes the real
+people of HapMap 3's chromosome 2 from that folder.
 
 With `--populations`, `run` clusters both paintings of four demes whose founders give only `--drift`
 of each genome.
@@ -13,6 +15,7 @@ of each genome.
 
 import argparse
 import gzip
+import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,6 +25,7 @@ from scipy.sparse import csr_array
 from sklearn.metrics import adjusted_rand_score
 
 import finedeme
+from benchmarks.ancestry import HapMap
 from benchmarks.measure import FINEDEME, measure, peer, print_table
 from benchmarks.painting import CHROMOSOME_SITES, write_joined_phase
 from finedeme.execution.runtime import Runtime
@@ -73,10 +77,18 @@ def pbwt_rows(folder: Path, study: Simulation, rows: np.ndarray) -> tuple[float,
     return cost.cpu, lengths
 
 
+def hapmap(shared: Path) -> Simulation:
+    people = HapMap(shared)
+    alleles = people.alleles.reshape(-1, len(people.positions))
+    names = tuple(f"s{number}" for number in range(len(people.labels)))
+    # Positions on the map's scale, so that the VCF needs no map.
+    positions = np.rint(1e6 * people.centimorgans).astype(int) + np.arange(alleles.shape[1]) + 1
+    return Simulation([finedeme.Haplotypes(alleles, positions, names, chromosome="2")], names, {})
+
+
 def speeds(arguments: argparse.Namespace) -> Iterator[list[object]]:
-    finedeme.paint(simulate(2, 100, 1, 1000).chromosomes, sparse=True, quiet=True)  # compiles
-    for samples in arguments.samples:
-        study = simulated(samples, arguments)
+    made = (simulated(samples, arguments) for samples in arguments.samples)
+    for number, study in enumerate([hapmap(arguments.hapmap)] if arguments.hapmap else made):
         rows = evenly(len(study.names), COMPARED)
         exact = exact_rows(study, rows)
         with tempfile.TemporaryDirectory() as name:
@@ -84,9 +96,13 @@ def speeds(arguments: argparse.Namespace) -> Iterator[list[object]]:
             for chromosome in study.chromosomes:
                 write_vcf(folder / f"chr{chromosome.chromosome}.vcf.gz", chromosome)
             inputs = sorted(folder.glob("*.vcf.gz"))
-            cost = measure([*FINEDEME, "paint", *inputs, "-o", out, "--sparse", "--threads", 1])
+            command = [*FINEDEME, "paint", *inputs, "-o", out, "--sparse", "--threads", 1]
+            if not number:  # compiles
+                measure(command)
+                shutil.rmtree(out)
+            cost, sites = measure(command), sum(len(each.positions) for each in study.chromosomes)
             lengths = csr_array(load_matrix(out).lengths[rows]).toarray()
-            row = [len(study.names), arguments.sites, cost.cpu, cost.mib, distance(lengths, exact)]
+            row = [len(study.names), sites, cost.cpu, cost.mib, distance(lengths, exact)]
             if peer("pbwt"):
                 seconds, lengths = pbwt_rows(folder, study, rows)
                 row += [seconds, seconds / cost.cpu, distance(lengths, exact)]
@@ -112,6 +128,7 @@ def main() -> None:
     )
     parser.add_argument("--samples", type=int, nargs="+", default=[5000, 20_000])
     parser.add_argument("--sites", type=int, default=12_000)
+    parser.add_argument("--hapmap", type=Path, metavar="SHARED")
     parser.add_argument("--populations", action="store_true")
     parser.add_argument("--drift", type=float, default=0.2)
     parser.add_argument("--max-time", type=float, default=60, help="seconds for each clustering")
