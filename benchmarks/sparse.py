@@ -6,8 +6,8 @@
 
 Times are of the whole `paint` command on one thread, in CPU seconds. PBWTpaint reads one phase
 file, and writes sparse matrices above 10,000 samples, as we do. A distance is the total variation
-between a row of chunk lengths and the exact one, averaged over 48 samples. `--hapmap` takes the real
-people of HapMap 3's chromosome 2 from that folder.
+between a row of chunk lengths and the exact one, averaged over 48 samples. `--hapmap` takes the
+real people of HapMap 3's chromosome 2 from that folder.
 
 With `--populations`, `run` clusters both paintings of four demes whose founders give only `--drift`
 of each genome.

@@ -15,7 +15,7 @@ from finedeme.painting.sparse.sampling import sample
 
 ENTRIES = 40_000_000
 """A matrix is sampled down to this many, or if that is more, to KEPT_PER_CHUNK."""
-KEPT_PER_CHUNK = 3
+KEPT_PER_CHUNK, MOST_FOR_CHUNKS = 3, 1500
 _ROWS_AT_ONCE = 64
 
 
@@ -40,7 +40,7 @@ def added_up(blocks: Blocks, totals: Floats, chunks: float) -> Added:
     """The rows are scaled to their `totals`. `chunks` is about how many a sample has."""
     assert blocks.columns is not None and blocks.width is not None
     count, room = len(totals), blocks.values[:, 0].size
-    most = min(max(int(KEPT_PER_CHUNK * chunks), ENTRIES // count), room)
+    most = min(max(min(int(KEPT_PER_CHUNK * chunks), MOST_FOR_CHUNKS), ENTRIES // count), room)
     whole = np.int32 if count * most < 1 << 31 else np.int64
     data, indices = np.empty(count * most, np.float32), np.empty(count * most, whole)
     starts, (by_block, own) = np.zeros(count + 1, whole), np.zeros((2, count))
