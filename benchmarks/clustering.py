@@ -16,7 +16,6 @@ little, and from its own start, which gives too much.
 import argparse
 import gzip
 import json
-import statistics
 import tempfile
 from pathlib import Path
 
@@ -40,7 +39,7 @@ STUDIES = {
     "eur300": ("genotypes/eur300/sequence.bcf", "genotypes/eur300/chr20.gmap.gz"),
 }
 WEAK = {"one": (1, 0.0), "two": (2, 0.017), "four": (4, 0.03), "four-clearer": (4, 0.036)}
-COLUMNS = "matrix", "N", "K", "independent", "worst score - best", "median CPU s", "most", "MiB"
+COLUMNS = "matrix", "N", "K", "independent", "worst score - best", "CPU s of each seed", "MiB"
 
 
 def drawn(n, k, seed, f=1e-3, chunks=20_000):
@@ -106,16 +105,16 @@ def over_seeds(name, path, best, args, scratch):
     more = "--max-time", args.max_time
     runs = [ours(path, scratch, args.seed + i, args.threads, *more) for i in range(args.seeds)]
     costs, summaries, folders = zip(*runs, strict=True)
-    scores, seconds = [one["profile_score"] for one in summaries], [cost.cpu for cost in costs]
-    agreed = sum(one["diagnostics"]["agreement"] == "independent" for one in summaries)
+    scores = [one["profile_score"] for one in summaries]
+    agreed = [one["diagnostics"]["agreement"] == "independent" for one in summaries]
+    seconds = (f"{'' if ok else '>'}{cost.cpu:.1f}" for ok, cost in zip(agreed, costs, strict=True))
     row = (
         name,
         summaries[0]["n"],
         "/".join(map(str, sorted({one["k"] for one in summaries}))),
-        f"{agreed} of {len(runs)}",
+        f"{sum(agreed)} of {len(runs)}",
         f"{min(scores) - (best or max(scores)):+.1f}",
-        statistics.median(seconds),
-        max(seconds),
+        ", ".join(seconds),
         max(cost.mib for cost in costs),
     )
     return row, folders[0]
@@ -135,8 +134,9 @@ def real_studies(args, scratch):
     for name, (source, genetic_map) in STUDIES.items():
         if not args.only or name in args.only:
             maps = ["--map", args.studies / genetic_map] if genetic_map else []
-            measure([*FINEDEME, "paint", args.studies / source, *maps, "-o", scratch / name])
-            yield over_seeds(name, scratch / name, None, args, scratch)[0]
+            if not (painting := (args.paintings or scratch) / name).exists():
+                measure([*FINEDEME, "paint", args.studies / source, *maps, "-o", painting])
+            yield over_seeds(name, painting, None, args, scratch)[0]
 
 
 def weak_structure(args, scratch):
@@ -164,6 +164,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--matrices", type=Path, help="a folder with best-known.tsv")
     parser.add_argument("--studies", type=Path, help="a folder with genotypes/ and rad/")
+    parser.add_argument("--paintings", type=Path, help="where the studies' paintings are kept")
     parser.add_argument("--weak", action="store_true", help="no structure, or barely any")
     parser.add_argument("--max-time", type=float, default=300, help="seconds for each run")
     parser.add_argument("--scale", type=int, nargs="+", help="sizes to run without the peer")

@@ -1,6 +1,7 @@
 """Draws against the posterior of every partition."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -20,8 +21,7 @@ from scipy.special import expit, softmax
 
 from finedeme.clustering.fit import cluster
 from finedeme.clustering.mcmc import chain, sweep
-from finedeme.clustering.mcmc.bridges import build_bridges
-from finedeme.clustering.mcmc.moves import FIT
+from finedeme.clustering.mcmc.bridges import bridge, end_to_end
 from finedeme.clustering.model import Forced, Gamma, Model, Sampling
 from finedeme.clustering.posterior import Partition
 from finedeme.clustering.problem import prepare
@@ -60,26 +60,29 @@ def test_a_default_run_draws_from_the_posterior(name):
     assert np.log(result.draws.f).mean() == pytest.approx(mean_log_f, abs=0.03)
 
 
-def any_fits(partitions, rng):
-    """Bridges must keep the posterior whatever the search believed."""
-    fits = np.zeros(np.shape(partitions), FIT)
-    fits["home"], fits["lead"] = partitions, rng.exponential(3, fits.shape)
-    fits["second"] = rng.integers(np.max(partitions) + 1, size=fits.shape)
-    return fits
+def any_bridge(first, second, rng):
+    """Bridges must keep the posterior whatever chances the survey believed."""
+    chances = np.eye(max(*first, *second) + 1)[[first, second]]
+    doubts = rng.dirichlet(np.full(chances.shape[2], 0.3), chances.shape[:2])
+    chances += (
+        doubts * rng.exponential(0.5, (len(first), 1)) * (chances[0] != chances[1]).any(1)[:, None]
+    )
+    return bridge(np.arange(len(first)), *chances / chances.sum(axis=2, keepdims=True))
 
 
 def draws_of(matrix, model, modes, count, seed=2, among=None, **rates):
     """Draws from the first of `modes`, by moves at the given rates. Only `among` has partners."""
     rng, (problem, _) = np.random.default_rng(seed), prepare(matrix, model)
-    n, fits = problem.movable, any_fits(modes, rng)
-    bridges, owners = build_bridges(fits[0], fits[1:], problem.fixed_k > 0)
+    n, others = problem.movable, modes[1:]
+    ends = [(modes[0], one) for one in others] + list(pairwise(others))
+    bridges = end_to_end([any_bridge(*both, rng) for both in ends])
     among = np.arange(n) if among is None else among
     partners = np.array([rng.choice(among[among != i], 4) for i in range(n)], np.int32)
     mix = sweep.Mix(
         visits=np.full(n, rates.get("visits", 0.0)),
         everywhere=rates.get("everywhere", 1.0),
         reallocations=rates.get("reallocations", 0.0),
-        jumps=np.cumsum(np.full(len(owners), rates.get("jumps", 0.0) / max(1, len(owners)))),
+        jumps=np.cumsum(np.full(len(ends), rates.get("jumps", 0.0) / max(1, len(ends)))),
         slices=1.0,
     )
     start = np.array([(0, *problem.hyperparameters, 0)], sweep.VALUES)
@@ -91,7 +94,7 @@ DOMINANT = {
     "Gibbs among all": {"visits": 0.6},
     "Gibbs among partners": {"visits": 2.0, "everywhere": 0.01},
     "reallocate": {"reallocations": 6.0},
-    "jump": {"jumps": 20.0, "visits": 0.04},
+    "jump": {"jumps": 100.0, "visits": 0.04},
 }
 
 
@@ -118,7 +121,7 @@ def test_trials_that_update_only_their_members_keep_the_posterior(move):
     states = [(*start, *range(max(start) + 1, max(start) + 60)) for start in partitions(5)]
     heights = [Partition.of(matrix, p, model, 1).log_posterior(1e-5, 0.1) for p in states]
     modes = [(*start, *range(5, 64)) for start in partitions(5)[7:]]
-    rates = {"reallocations": 40.0} if move == "reallocate" else {"jumps": 30.0, "visits": 0.05}
+    rates = {"reallocations": 40.0} if move == "reallocate" else {"jumps": 100.0, "visits": 0.05}
     draws = draws_of(matrix, model, modes, 6000, among=np.arange(5), **rates)
     expected = dict(zip(states, softmax(heights), strict=True))
     assert max(expected.values()) < 0.5

@@ -11,7 +11,10 @@ from finedeme.clustering.mcmc import chain, plan, sampler
 from finedeme.clustering.model import Forced, Model, Sampling
 from finedeme.clustering.problem import prepare
 from finedeme.clustering.result import renumber
-from finedeme.clustering.search import ascend, best_partition
+from finedeme.clustering.search import best_partition
+from finedeme.clustering.search.findings import Search, with_optima
+from finedeme.clustering.search.grafting import Optima
+from finedeme.clustering.search.walks import ascend
 from finedeme.clustering.stability import under_inflation
 from finedeme.data.coancestry import Coancestry
 from finedeme.errors import InputError
@@ -109,10 +112,10 @@ def test_too_many_populations_are_refused(monkeypatch):
 def fail_the_first_rounds(monkeypatch, rounds):
     after = plan.Plan.after
 
-    def strict(self, agreement, sweep_work):
+    def strict(self, agreement, *more):
         if self.round < rounds:
             agreement = agreement._replace(rhat={"k": 1e6})
-        return after(self, agreement, sweep_work)
+        return after(self, agreement, *more)
 
     monkeypatch.setattr(plan.Plan, "after", strict)
     monkeypatch.setattr(plan, "_LEAST_EFFORT", 1e6)
@@ -131,9 +134,9 @@ def test_chains_that_pool_their_modes_say_so_resume_and_stay_exact(tmp_path, mon
     assert total_variation(resumed.draws.labels, posterior(matrix, Model())[0]) < 0.05
 
 
-@pytest.mark.parametrize("steps", [0, 2, 4, 6, 7])
+@pytest.mark.parametrize("steps", [0, 3, 5, 7, 8])
 def test_an_interrupted_run_resumes_to_the_same_end(steps, tmp_path, monkeypatch):
-    matrix, runtime, step = small_matrix(20), Runtime(work=tmp_path), sampler.Run._step
+    matrix, runtime, step = small_matrix(10), Runtime(work=tmp_path), sampler.Run._step
     fail_the_first_rounds(monkeypatch, 1)
 
     def interrupting(self):
@@ -193,6 +196,34 @@ def test_the_search_alone_finds_planted_populations_and_honours_the_model():
     assert (best_partition(matrix, Model(), seed=1, start=np.zeros(61, int)) == truth).all()
     assert best_partition(matrix, Model(k=2), seed=1).max() == 1
     assert not best_partition(matrix, Model(c=1e4), seed=1).any()
+
+
+def test_the_best_regions_of_poor_optima_are_put_together():
+    matrix, truth = planted([8] * 6, chunks=20_000)
+    problem, rng = prepare(matrix, Model())[0], np.random.default_rng(0)
+    start, *others = (
+        ascend(problem, np.array(merged)[truth], 0.01, 0.5, np.full(4, 100.0), rng)
+        for merged in (
+            [0, 0, 2, 2, 4, 4],
+            [0, 1, 2, 2, 4, 4],
+            [0, 0, 2, 3, 4, 4],
+            [0, 0, 2, 2, 4, 5],
+        )
+    )
+    assert all(len(np.unique(one.labels)) < 6 for one in others)
+    found = with_optima(
+        problem, Search.at(start), Optima.joined(*(o.as_row() for o in others)), rng
+    )
+    assert (renumber(found.best.labels) == truth).all()
+
+
+def test_the_first_search_stops_when_time_is_up(monkeypatch):
+    matrix, steps = planted([8] * 6, chunks=20_000)[0], []
+    monkeypatch.setattr(sampler, "_STEP_WORK", 1)
+    monkeypatch.setattr(sampler.Run, "_save", lambda self: steps.append(self.state.walks))
+    assert run(matrix, max_time=0).diagnostics["stopped"] == "max-time"
+    assert [walk.ended for walk in steps[0]] == [False] * 4
+    assert run(matrix).k == 6
 
 
 def test_draws_are_added_to_a_finished_run(tmp_path):

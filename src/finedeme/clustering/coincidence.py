@@ -12,14 +12,20 @@ _MOST_HISTORIES = 10_000
 
 
 @kernel
-def _count_matches(histories: Ints, start: int, counts: Floats) -> None:
-    """Fill counts[i, j] with the draws in which histories start + i and j agree, for j below."""
-    for j in range(start + len(counts)):
-        for i in range(len(counts)):
+def _count_matches(some: Ints, others: Ints, counts: Floats) -> None:
+    """Fill counts[i, j] with the draws in which histories some[i] and others[j] agree."""
+    for j in range(len(others)):
+        for i in range(len(some)):
             matches = np.int32(0)
-            for draw in range(histories.shape[1]):
-                matches = np.int32(matches + (histories[start + i, draw] == histories[j, draw]))
+            for draw in range(some.shape[1]):
+                matches = np.int32(matches + (some[i, draw] == others[j, draw]))
             counts[i, j] = matches
+
+
+def _shares(some: Ints, others: Ints) -> Floats:
+    counts = np.empty((len(some), len(others)))
+    _count_matches(some, others, counts)
+    return counts / some.shape[1]
 
 
 def _histories(draws: Ints) -> tuple[Ints, Ints]:
@@ -32,10 +38,7 @@ def _histories(draws: Ints) -> tuple[Ints, Ints]:
 
 def _strip(histories: Ints, start: int) -> Floats:
     """Rows of the histories' coincidence from `start`, up to the diagonal's tile."""
-    rows = min(_TILE, len(histories) - start)
-    counts = np.empty((rows, start + rows))
-    _count_matches(histories, start, counts)
-    return counts / histories.shape[1]
+    return _shares(histories[start : start + _TILE], histories[: start + _TILE])
 
 
 def coincidence(draws: Ints) -> Floats:
@@ -108,7 +111,7 @@ def concordant(draws: Ints, labels: Ints, sums: Floats) -> Ints:
                 continue
             if new == pull.shape[1] - 1:  # keep one population empty
                 pull = np.column_stack([pull, np.zeros(len(labels))])
-            row = (histories == histories[kind[i]]).mean(axis=1)[kind] - 0.5
+            row = _shares(histories[kind[[i]]], histories)[0, kind] - 0.5
             row[i] = 0
             pull[:, old] -= row
             pull[:, new] += row

@@ -100,6 +100,12 @@ def assess(draws: Draws) -> Agreement:
     )
 
 
+def stand_apart(draws: Draws, agreement: Agreement) -> bool:
+    """Whether the chains differ far more than any one's halves do: they know different modes."""
+    gap = agreement.coincidence_gap
+    return gap > MOST_GAP and all(gap > 2 * largest_gap(_halves(one[None])) for one in draws.labels)
+
+
 def disputes(draws: Draws, labels: Ints, names: tuple[str, ...]) -> dict[str, list[Any]]:
     """The names of the `disputed` samples, and the numbers of the `settled` populations.
 

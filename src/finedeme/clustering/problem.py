@@ -52,6 +52,11 @@ class Problem:
     def movable(self) -> int:
         return len(self.units) - self.continents
 
+    @property
+    def free(self) -> Ints:
+        """The movable units."""
+        return np.arange(self.movable)
+
     def slots(self, labels: Ints) -> Ints:
         """Any labels of units as the state's slot numbers, with no gaps."""
         first = len(self.donated)

@@ -83,7 +83,8 @@ class Clustering:
     converged: bool
     seed: int | None
     diagnostics: dict[str, Any] = field(default_factory=dict)
-    """JSON values: `agreement` ("independent", "pooled", "one-chain" or "none"); `stopped`
+    """JSON values: `agreement` ("independent", "pooled", "one-chain" or "none", which is also what
+    a converged result has if no chains ran); `stopped`
     ("agreed", "max-time", "interrupted", "running" or "imported"); `rhat` and `ess` by quantity
     (None where constant), `rhat_by_chain` and `coincidence_gap`; and unless converged, the numbers
     of the `settled` populations and the names of the `disputed` samples."""

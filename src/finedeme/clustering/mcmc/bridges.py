@@ -1,129 +1,161 @@
-"""Builds the bridges that `jump` crosses, from the optima of a search.
+"""Builds the bridges that `jump` crosses, between the modes around a search's optima."""
 
-Two partitions differ in *regions*: the smallest sets of units that are unions of populations in
-both. Each region in which an optimum differs from the best gets a bridge of its own.
-"""
-
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array, tril
-from scipy.sparse.csgraph import connected_components
-from scipy.special import expit
+from scipy.optimize import linear_sum_assignment
 
-from finedeme.clustering.mcmc.jump import BOTH, POPULATION, ROUTE, Bridges
-from finedeme.data.arrays import Array, Ints
+from finedeme.clustering.mcmc.jump import ABSENT, OPTIONS, POPULATION, ROUTE, Bridges
+from finedeme.clustering.mcmc.state import OutOfSlotsError, State
+from finedeme.clustering.mcmc.survey import Mode, survey
+from finedeme.clustering.search.grafting import Optima
+from finedeme.data.arrays import Array, Floats, Ints
 
-_ALIKE, _MOST_ALIKE = 0.6, 3  # the Jaccard index of the units moved; regions
-_NOTABLE = 0.005  # a probability, or a change in one, for which a unit is worth drawing again
-
-
-def _new_regions(best: Array, others: Array, balanced: bool) -> tuple[Ints, Array]:
-    """The regions that earlier rows of `others` do not have: the row of each, and a mask of units.
-
-    Variants of one mode would crowd out the others, so only the first few are kept.
-    If `balanced`, the regions of an optimum that change K count as one.
-    """
-    count, n = others.shape
-    width = int(max(best["home"].max(), others["home"].max())) + 1
-    first = 2 * width * np.arange(count)[:, None]
-    here, there = (first + best["home"]).ravel(), (first + width + others["home"]).ravel()
-    nodes = 2 * width * count
-    graph = coo_array((np.ones(len(here), bool), (here, there)), (nodes, nodes))
-    region = connected_components(graph, directed=False)[1]
-    used = np.bincount(np.append(here, there), minlength=nodes) > 0
-    sign = np.where(np.arange(nodes) // width % 2, 1, -1)
-    if balanced:
-        uneven = np.bincount(region, sign * used)[region] != 0
-        region = np.where(uneven, nodes + np.arange(nodes) // (2 * width), region)
-    # A population's hash is that of the sum of its units' keys, and a region's is their balance.
-    keys = np.tile(np.random.default_rng(0).integers(2**32, size=n), 2 * count)
-    sums = np.bincount(np.append(here, there), keys, nodes).astype(np.int64)
-    hashes = np.bincount(region, sign * (sums * sums >> 24).astype(float))
-    numbers, node = np.unique(region, return_index=True)
-    order = np.argsort(node)
-    distinct, earliest = np.unique(hashes[numbers[order]], return_index=True)
-    new = order[np.sort(earliest[distinct != 0])]
-    rows = node[new] // (2 * width)
-    inside = region[here].reshape(count, n)[rows] == numbers[new, None]
-
-    # A unit has moved if most of its population, in either optimum, is elsewhere in the other.
-    _, cell, sizes = np.unique(here * nodes + there, return_inverse=True, return_counts=True)
-    moved = 2 * sizes[cell] <= np.maximum(np.bincount(here)[here], np.bincount(there)[there])
-    moved = csr_array(moved.reshape(count, n)[rows] & inside, dtype=np.int32)
-    common, each = tril(moved @ moved.T, -1, "coo"), moved.sum(axis=1)
-    alike = common.data > _ALIKE * (each[common.row] + each[common.col] - common.data)
-    kept = np.bincount(common.row[alike], minlength=len(rows)) < _MOST_ALIKE
-    return rows[kept], inside[kept]
+_LEAST_CHANCE = 1e-4
+_TYPICAL = 1.5  # standard deviations of surprise above its mean
+_NOTABLE = 0.02  # a change in a unit's chances that is worth a route
+_LIGHTEST = 8.0  # nats of weight below its rivals, beyond which a mode gets no bridge
 
 
-def novel(best: Array, others: Array) -> Ints:
-    """The rows of `others` that differ from `best` in a way that no earlier row does."""
-    return np.unique(_new_regions(best, others, False)[0]) if len(others) else np.zeros(0, int)
+class Bridge(NamedTuple):
+    populations: Array
+    routes: Array
+    limits: Floats
+    length: int
+    """The units that it more likely moves than not."""
 
 
-def _match(modes: Array) -> tuple[Array, Ints]:
-    """The POPULATION of two rows of FIT, paired by overlap, and each slot's number among them."""
-    homes = modes["home"].astype(int)
-    width = max(homes.max(), modes["second"].max()) + 1
-    firmest = np.argsort(-modes["lead"].min(axis=0), kind="stable")
-    cells = (homes[0] * width + homes[1])[firmest]
-    _, first, sizes = np.unique(cells, return_index=True, return_counts=True)
-    numbers = np.full((2, width), -1)
-    populations: list[tuple[int, ...]] = []
-    anchors = firmest[first[np.lexsort((first, -sizes))]]
-    overlaps = list(zip(anchors.tolist(), *homes[:, anchors].tolist(), strict=True))
-    for anchor, a, b in overlaps:
-        if numbers[0, a] < 0 and numbers[1, b] < 0:
-            numbers[0, a] = numbers[1, b] = len(populations)
-            populations.append((anchor, BOTH, 0, 0))
-    for anchor, *slots in overlaps:
-        for mode, slot in enumerate(slots):
-            if numbers[mode, slot] < 0:
-                numbers[mode, slot] = len(populations)
-                populations.append((anchor, mode, 0, 0))
-    return np.array(populations, POPULATION), numbers
+class _Variant(NamedTuple):
+    """A variant's mode, and the best partition's over the same units."""
+
+    row: int
+    mode: Mode
+    base: Mode
+    slots: frozenset[int]
+
+    @property
+    def gain(self) -> float:
+        return self.mode.log_weight - self.base.log_weight
 
 
-def _bridges(modes: Array, regions: Array) -> Iterator[tuple[Array, Array]]:
-    """The POPULATION and ROUTE of each region, given as a mask, in which two rows of FIT differ."""
-    populations, numbers = _match(modes)
-    homes, seconds = (np.take_along_axis(numbers, modes[name], 1) for name in ("home", "second"))
-    doubt = expit(-modes["lead"]) * (seconds >= 0)
-    seconds = np.where(doubt > _NOTABLE / 10, seconds, homes)
-    moved, shared = homes[0] != homes[1], populations["mode"] == BOTH
-    swayed = np.where(seconds[0] == seconds[1], np.ptp(doubt, axis=0), doubt.max(axis=0)) > _NOTABLE
-    swayed &= ~moved
-    swayed[populations["anchor"]] = False
-    for inside in regions:
-        if np.count_nonzero(moved & inside) < 2:  # Gibbs steps do that
-            continue
-        involved = np.zeros(len(populations), bool)
-        involved[homes[:, inside]] = True
-        units = np.flatnonzero(moved & inside | swayed & (inside | involved[seconds].any(axis=0)))
-        other = np.where((involved | shared)[seconds[:, units]], seconds[:, units], homes[:, units])
-        used, options = np.unique(np.vstack([homes[:, units], other]), return_inverse=True)
-        routes = np.zeros(len(units), ROUTE)
-        routes["unit"], routes["options"] = units, options.reshape(4, -1).T
-        routes["is_anchor"] = (units[:, None] == populations["anchor"][~shared]).any(axis=1)
-        yield populations[used], routes
+def _aligned(first: Floats, second: Floats) -> Floats:
+    """Two modes x units x populations, paired by overlap. Only those that are some unit's home."""
+    first, second = (one[:, np.unique(one.argmax(axis=1))] for one in (first, second))
+    rows, columns = linear_sum_assignment(first.T @ second, maximize=True)
+    places = np.full(second.shape[1], -1)
+    places[columns] = rows
+    places[places < 0] = first.shape[1] + np.arange(second.shape[1] - len(rows))
+    both = np.zeros((2, len(first), max(first.shape[1], second.shape[1])))
+    both[0][:, : first.shape[1]], both[1][:, places] = first, second
+    return both
 
 
-def build_bridges(best: Array, others: Array, fixed_k: bool) -> tuple[Bridges, Ints]:
-    """Bridges from one row of FIT to each of the others, and the row that each leads to."""
-    populations, routes, owners = [np.zeros(0, POPULATION)], [np.zeros(0, ROUTE)], []
-    if len(others):
-        rows, inside = _new_regions(best, others, fixed_k)
-        for row in np.unique(rows):
-            masks = inside[rows == row]
-            for some_populations, some_routes in _bridges(np.stack([best, others[row]]), masks):
-                populations.append(some_populations)
-                routes.append(some_routes)
-                owners.append(row)
-    bridges = Bridges(
+def bridge(units: Ints, first: Floats, second: Floats) -> Bridge:
+    """Between two sets of chances of the same units. Any chances give a valid bridge."""
+    chances = _aligned(first, second)
+    numbers = np.arange(chances.shape[2])
+    at_home = chances.argmax(axis=2)[..., None] == numbers
+    present = at_home.any(axis=1)
+    anchors = np.where(at_home, chances + chances[::-1] / 100, -1).argmax(axis=1)
+    chances = np.maximum(chances, _LEAST_CHANCE) * present[:, None]
+    modes, held = np.nonzero(present)
+    chances[modes, anchors[modes, held]] = held[:, None] == numbers
+
+    options = np.argsort(-(chances + at_home).max(axis=0), axis=1, kind="stable")[:, :OPTIONS]
+    chances = np.take_along_axis(chances, options[None], axis=2)
+    chances /= chances.sum(axis=2, keepdims=True)
+    change = np.abs(chances[0] - chances[1]).sum(axis=1) / 2
+    # A unit with no route could not leave a population that one mode lacks.
+    lodged = (chances.max(axis=0) * ~present.all(axis=0)[options]).sum(axis=1)
+    listed = np.flatnonzero((change > _NOTABLE) | (lodged > _NOTABLE / 10))
+    listed = listed[np.argsort(-change[listed], kind="stable")]
+
+    routes, populations = np.zeros(len(listed), ROUTE), np.zeros(len(numbers), POPULATION)
+    routes["unit"], width = units[listed], options.shape[1]
+    routes["options"][:, :width] = options[listed]  # with fewer, the rest repeat one at no chance
+    routes["chances"][..., :width] = chances[:, listed].swapaxes(0, 1)
+    populations["anchors"] = np.where(present, units[anchors], ABSENT).T
+    chances = routes["chances"]
+    surprises = -np.log(np.maximum(chances, 1e-300))
+    routes["surprises"][..., :OPTIONS] = surprises
+    routes["surprises"][..., OPTIONS] = -np.log(_LEAST_CHANCE) * change[listed, None]
+    means = (chances * surprises).sum(axis=2)
+    variances = (chances * (surprises - means[..., None]) ** 2).sum(axis=2)
+    limits = means.sum(axis=0) + _TYPICAL * np.sqrt(variances.sum(axis=0)) + 1
+    return Bridge(populations, routes, limits, int(np.count_nonzero(change > 0.5)))
+
+
+def end_to_end(parts: list[Bridge]) -> Bridges:
+    populations = [np.zeros(0, POPULATION), *(part.populations for part in parts)]
+    routes = [np.zeros(0, ROUTE), *(part.routes for part in parts)]
+    return Bridges(
         np.concatenate(populations),
         np.cumsum([len(part) for part in populations]),
         np.concatenate(routes),
         np.cumsum([len(part) for part in routes]),
+        np.array([part.limits for part in parts]).reshape(-1, 2),
     )
-    return bridges, np.array(owners, int)
+
+
+def _between(one: _Variant, other: _Variant) -> Bridge:
+    """Each is like the best partition where it was not surveyed."""
+    units = np.union1d(one.mode.units, other.mode.units)
+    chances = np.zeros((2, len(units), one.mode.chances.shape[1]))
+    for side, modes in enumerate([(other.base, one.mode), (one.base, other.mode)]):
+        for mode in modes:
+            chances[side, np.searchsorted(units, mode.units)] = mode.chances
+    return bridge(units, *chances)
+
+
+def _surveyed(s: State, partners: Ints, variants: Optima, work: float) -> list[_Variant]:
+    """As many as this much work allows, the heaviest first."""
+    if variants.labels.max(initial=0) >= len(s.slots):
+        raise OutOfSlotsError
+    best, until = s.labels.astype(np.int16), s.now["work"] + work
+    bases: dict[bytes, Mode] = {}
+    found = []
+    for row, (labels, values) in enumerate(zip(*variants, strict=True)):
+        if s.now["work"] > until:
+            break
+        moved = labels != best
+        slots = np.union1d(best[moved], labels[moved])
+        key = slots[s.slots["units"][slots] > 0].tobytes()
+        if key not in bases:
+            bases[key] = survey(s, partners, slots, best, s.now["f"], s.now["delta"])
+        mode = survey(s, partners, slots, labels, values["f"], values["delta"])
+        found.append(_Variant(row, mode, bases[key], frozenset(np.frombuffer(key, np.int16))))
+    return sorted(found, key=lambda one: -one.gain)
+
+
+def build_bridges(
+    s: State, partners: Ints, variants: Optima, work: float
+) -> tuple[Bridges, Floats, Ints]:
+    """Bridges for the variants of the state, the worth of each, and the variants that got none.
+
+    A mode is joined to the state's, and to the nearest and the heaviest of its *rivals*: the
+    heavier modes that change some of the same populations.
+    """
+    parts: list[Bridge] = []
+    worths, useless = [], []
+    kept: list[tuple[_Variant, Floats]] = []
+    for one in _surveyed(s, partners, variants, work):
+        rivals = [pair for pair in kept if pair[0].slots & one.slots]
+        top = max(0.0, one.gain, *(other.gain for other, _ in rivals[:1]))
+        if one.gain < top - _LIGHTEST:
+            useless.append(one.row)
+            continue
+        change = np.zeros(len(s.labels))
+        change[one.mode.units] = np.abs(one.mode.chances - one.base.chances).sum(axis=1)
+        ways = [(bridge(one.mode.units, one.base.chances, one.mode.chances), min(0.0, one.gain))]
+        if rivals and ways[0][0].length > 1:
+            distances = [np.abs(change - theirs).sum() for _, theirs in rivals]
+            ends = {int(np.argmin(distances))} if min(distances) < change.sum() else set()
+            ends |= {0} if rivals[0][0].gain > 0 else set()
+            ways += [(_between(rivals[end][0], one), one.gain) for end in sorted(ends)]
+        if min(way.length for way, _ in ways) < 2:  # a known mode again, but for a Gibbs step
+            useless.append(one.row)
+            continue
+        kept.append((one, change))
+        parts += [way for way, _ in ways]
+        worths += [way.length * np.exp((lighter - top) / 2) for way, lighter in ways]
+    return end_to_end(parts), np.array(worths), np.array(useless, int)

@@ -14,6 +14,9 @@ from finedeme.clustering.mcmc.state import (
     set_hyperparameters,
 )
 
+FEW = 10
+"""Populations, up to which one more or fewer changes the best F."""
+
 
 @inner
 def log_joint(now: Any) -> float:

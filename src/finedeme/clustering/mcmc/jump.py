@@ -1,20 +1,19 @@
 """Jumps between two known modes, in the region where they differ.
 
-A *bridge* lists the units of that region, and where each of its two modes puts them. A jump sets
-them out as the other mode has them, and lets them choose again in restricted Gibbs scans, of
-which the last is the proposal (Jain and Neal's launch state, taken from the mode). The rest of the
-partition stays as it is, so that the modes of separate regions combine freely.
+A *bridge* gives each unit of that region its chances of being in each population, in either mode.
+A jump carries every unit from one set of chances to the other, and moves as few as that allows (a
+maximal coupling). No likelihood is evaluated until all have moved. The rest of the partition stays
+as it is, so that the modes of separate regions combine freely.
 
-Populations are named by *anchors*. One that both modes have is where its anchor is, and that
-anchor never moves. The anchor of one that only one mode has goes where each mode puts it.
+A mode names each of its populations by an *anchor*: a unit whose chance of being in it is 1.
 """
 
-import math
-from typing import NamedTuple
+import random
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from finedeme.clustering.mcmc.moves import FREE, offer, place
+from finedeme.clustering.mcmc.moves import offer
 from finedeme.clustering.mcmc.state import (
     State,
     begin_trial,
@@ -29,13 +28,22 @@ from finedeme.clustering.mcmc.state import (
     rescore,
     shift,
 )
-from finedeme.data.arrays import Array, Ints
+from finedeme.data.arrays import Array, Floats, Ints
 
-BOTH = 2
-POPULATION = np.dtype([("anchor", "i4"), ("mode", "i4"), ("slot", "i4"), ("listed", "i4")])
-"""`mode` is 0, 1 or BOTH. `slot` and `listed` are for the jump's own use."""
-ROUTE = np.dtype([("unit", "i4"), ("options", "i2", 4), ("is_anchor", "?"), ("taken", "?")], True)
-"""`options` are the unit's population in mode 0 and in mode 1, then its second best in each."""
+ABSENT = -1
+OPTIONS = 4
+POPULATION = np.dtype([("anchors", "i4", 2), ("slot", "i4")])
+"""An anchor is ABSENT in a mode that lacks the population. `slot` is for the jump's own use."""
+ROUTE = np.dtype(
+    [
+        ("unit", "i8"),
+        ("options", "i2", OPTIONS),
+        ("chances", "f8", (2, OPTIONS)),
+        ("surprises", "f8", (2, OPTIONS + 1)),
+    ]
+)
+"""`options` are populations. A surprise is -log(chance); the last is that of being elsewhere.
+The routes that best tell the modes apart come first."""
 
 
 class Bridges(NamedTuple):
@@ -45,103 +53,101 @@ class Bridges(NamedTuple):
     population_starts: Ints
     routes: Array
     route_starts: Ints
+    limits: Floats
+    """For each bridge and mode, the most surprise that a partition typical of it has in all."""
 
 
 @inner
-def _mostly_in(labels: Ints, populations: Array, routes: Array, mode: int) -> bool:
-    """Whether most of the units on which the modes differ are where `mode` puts them."""
-    votes = 0
+def _option_of(route: Any, populations: Array, slot: int) -> int:
+    for m in range(OPTIONS):
+        if populations[route.options[m]].slot == slot:
+            return m
+    return OPTIONS
+
+
+@inner
+def _is_typical(
+    now: Any, labels: Ints, populations: Array, routes: Array, mode: int, limit: float
+) -> bool:
+    """A jump needs this at both ends. It ends at once most of the tries that would fail."""
     for route in routes:
-        if route.options[0] != route.options[1]:
-            votes += 1 if labels[route.unit] == populations[route.options[mode]].slot else -1
-    return votes > 0
+        limit -= route.surprises[mode, _option_of(route, populations, integer(labels[route.unit]))]
+        now.work += 3
+        if limit < 0:
+            return False
+    return True
 
 
 @inner
-def _offer_options(choices: Ints, populations: Array, options: Ints, mode: int) -> int:
-    count = integer(0)
-    for option in options:
-        if populations[option].mode != 1 - mode:
-            count = offer(choices, count, integer(populations[option].slot))
-    return count
+def _carried(here: Any, there: Any, m: int) -> int:
+    """The option that follows m. The step is as likely `here` as its reverse is `there`."""
+    if there[m] >= here[m] or random.random() * here[m] < there[m]:
+        return m
+    total = 0.0
+    for option in range(OPTIONS):
+        total += max(0.0, there[option] - here[option])
+    left = random.random() * total
+    for option in range(OPTIONS):
+        if there[option] > here[option] and left >= 0:
+            m, left = option, left - (there[option] - here[option])
+    return m
 
 
 @inner
-def _list_members(s: State, populations: Array, routes: Array, mode: int) -> int:
-    """List the units that take part, or return 0 if the partition is not in `mode`.
-
-    A unit that is in none of its options is left where it is, as it would be on the way back.
-    """
+def _has_arrived(s: State, populations: Array, mode: int) -> bool:
+    """Whether `mode` would name the populations as they were filled, as the way back needs."""
     for population in populations:
-        population.slot, population.listed = s.labels[population.anchor], 0
-    if not _mostly_in(s.labels, populations, routes, mode):
-        return 0
-    count = integer(0)
-    for population in populations:
-        if population.mode != 1 - mode:
-            before, count = count, offer(s.choices, count, integer(population.slot))
-            if count == before:
-                return 0
-    count = 0
-    for route in routes:
-        route.taken = False
-        for m in range(mode, mode + 1) if route.is_anchor else range(len(route.options)):
-            population = populations[route.options[m]]
-            if population.mode != 1 - mode and population.slot == s.labels[route.unit]:
-                route.taken, s.members[count].unit = True, route.unit
-                population.listed += 1
-                count += 1
-                break
-        if route.is_anchor and not route.taken:
-            return 0
-    for population in populations:  # those that only this mode has must be left empty
-        if population.mode == mode and population.listed < s.slots[population.slot].units:
-            return 0
-    return count
+        anchor = population.anchors[mode]
+        if (
+            s.slots[population.slot].units
+            if anchor == ABSENT
+            else s.labels[anchor] != population.slot
+        ):
+            return False
+    return True
 
 
 @inner
-def _scan(s: State, populations: Array, routes: Array, mode: int, scans: int, back: bool) -> float:
-    """Launch from `mode`. The last scan is free, or leads `back`; returns its log probability."""
-    for route in routes:
-        if route.taken:
-            shift(s, integer(route.unit), integer(populations[route.options[mode]].slot))
-    rescore(s)
-    log_probability = 0.0
-    for scan in range(scans):
-        log_probability, m = 0.0, 0
-        for route in routes:
-            if route.taken and not route.is_anchor:
-                count = _offer_options(s.choices, populations, route.options, mode)
-                slot = s.members[m].old if back and scan == scans - 1 else integer(FREE)
-                if count > 1:
-                    unit = integer(route.unit)
-                    log_probability += place(s, unit, count, 1.0, slot, boolean(False))
-            m += route.taken
-    return log_probability
-
-
-@inner
-def jump(s: State, bridges: Bridges, number: int) -> float:
-    """Try a bridge in a random direction. Returns the probability of acceptance, or NaN."""
+def jump(s: State, bridges: Bridges, number: int) -> None:
+    """Try a bridge in a random direction."""
     starts, mode = bridges.population_starts, below(integer(2))
     populations = bridges.populations[starts[number] : starts[number + 1]]
     routes = bridges.routes[bridges.route_starts[number] : bridges.route_starts[number + 1]]
-    s.now.work += 20 + len(routes)
-    count = _list_members(s, populations, routes, mode)
-    if not count:
-        return math.nan
-    spare = integer(-1)
+    limits = bridges.limits[number]
+    s.now.work += 40
     for population in populations:
-        if population.mode == 1 - mode:
+        anchor = population.anchors[mode]
+        population.slot = ABSENT if anchor == ABSENT else s.labels[anchor]
+    if not _is_typical(s.now, s.labels, populations, routes, mode, limits[mode]):
+        return
+    named, spare = integer(0), integer(-1)
+    for population in populations:
+        if population.slot != ABSENT:
+            before, named = named, offer(s.choices, named, integer(population.slot))
+            if named == before:
+                return
+    for population in populations:
+        if population.slot == ABSENT:
             population.slot = spare = free_slot(s.now, s.slots, spare)
+
+    count, log_ratio = integer(0), -log_target(s.now)
+    for route in routes:
+        old = _option_of(route, populations, integer(s.labels[route.unit]))
+        if old < OPTIONS:  # a unit that is elsewhere stays there, as it would on the way back
+            new = _carried(route.chances[mode], route.chances[1 - mode], old)
+            log_ratio += route.surprises[1 - mode, new] - route.surprises[mode, old]
+            if new != old:
+                member = s.members[count]
+                member.unit, member.new = route.unit, populations[route.options[new]].slot
+                count += 1
+    s.now.work += 6 * len(routes)
     begin_trial(s, count)
-    scans = 1 + below(integer(2))
-    log_ratio = -log_target(s.now)
-    log_ratio += _scan(s, populations, routes, mode, scans, boolean(True))
-    log_ratio -= _scan(s, populations, routes, 1 - mode, scans, boolean(False))
-    log_ratio += log_target(s.now)
-    if not _mostly_in(s.labels, populations, routes, 1 - mode):
-        log_ratio = -math.inf
-    end_trial(s, count, log_uniform() < log_ratio)
-    return math.exp(min(0.0, log_ratio))
+    for m in range(count):
+        shift(s, s.members[m].unit, s.members[m].new)
+    rescore(s)
+    accept = (
+        log_uniform() < log_ratio + log_target(s.now)
+        and _has_arrived(s, populations, 1 - mode)
+        and _is_typical(s.now, s.labels, populations, routes, 1 - mode, limits[1 - mode])
+    )
+    end_trial(s, count, boolean(accept))

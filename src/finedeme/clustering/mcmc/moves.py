@@ -6,9 +6,6 @@ populations are the ones worth trying, which saves a factor of K.
 
 import math
 import random
-from typing import Any
-
-import numpy as np
 
 from finedeme.clustering.mcmc.state import (
     State,
@@ -29,9 +26,6 @@ FREE = -1
 """For `place`: the unit chooses."""
 _NEGLIGIBLE = 40.0  # nats
 _PARTNER_POWER = 0.3  # partners are learnt from a flatter distribution than moves are drawn from
-
-FIT = np.dtype([("home", "i2"), ("second", "i2"), ("lead", "f4")])
-"""A unit's slot, the best of the others that it tried, and by how many nats the first leads."""
 
 
 @inner
@@ -115,15 +109,26 @@ def gibbs(s: State, i: int, partners: Ints, everywhere: bool, power: float) -> i
 
 
 @inner
-def note_fit(fit: Any, home: int, choices: Ints, weights: Floats, count: int) -> None:
-    """After `place`, fill in a record of FIT."""
-    own, best, fit.home, fit.second = 0.0, -math.inf, home, home
+def offer_nearby(s: State, i: int, partners: Ints) -> int:
+    """Make unit i's own slot, its partners' and the marked ones the choices. Their number."""
+    s.choices[0] = s.labels[i]
+    count = offer_partners(s.choices, integer(1), s.labels, partners[i])
+    for c in range(s.now.width):
+        if s.slots[c].marked and s.slots[c].units:
+            count = offer(s.choices, count, c)
+    return count
+
+
+@inner
+def lead_of(home: int, choices: Ints, weights: Floats, count: int) -> float:
+    """After `place`, by how many nats `home` beats every other choice."""
+    own, best = 0.0, -math.inf
     for m in range(count):
         if choices[m] == home:
             own = weights[m]
-        elif weights[m] > best:
-            best, fit.second = weights[m], choices[m]
-    fit.lead = own - best
+        else:
+            best = max(best, weights[m])
+    return own - best
 
 
 @inner

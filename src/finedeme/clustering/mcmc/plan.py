@@ -13,18 +13,19 @@ from finedeme.clustering.convergence import Agreement
 _WINDOW = 2000  # draws of all chains on which agreement is judged
 _LEAST_EFFORT = 2e7
 _GROWTH = 1.6  # of the effort, from one round to the next
-_WARM_UP, _FIRST_PILOT, _STALLED_PILOT, _LONGEST_PILOT = 0.1, 0.08, 0.3, 6.0  # times the effort
-_LEAST_PROGRESS = 1.1  # the factor by which doubling must cut a pilot's shortfall
+_WARM_UP, _FIRST_PILOT, _STALLED_PILOT, _LONGEST_PILOT = 0.25, 0.08, 0.3, 6.0  # times the effort
+_LEAST_PROGRESS = 1.3  # the factor by which doubling must cut a pilot's shortfall
 # Chains stay apart for this many rounds, and until a search takes each of them some 12 s.
 _POOL_ROUNDS, _POOL_EFFORT = 5, 6e9
 
 
 class Phase(IntEnum):
-    SEARCH = 0
-    WARM_UP = 1
-    PILOT = 2
-    FINAL = 3
-    DONE = 4
+    FIRST_WALK = 0
+    SEARCH = 1
+    WARM_UP = 2
+    PILOT = 3
+    FINAL = 4
+    DONE = 5
 
 
 class Plan(NamedTuple):
@@ -45,9 +46,11 @@ class Plan(NamedTuple):
     """Of this pilot before it last doubled, if it has."""
 
     @classmethod
-    def first(cls, chains: int, search_work: float) -> "Plan":
-        window = max(_WINDOW // 4, _WINDOW // chains)
-        return cls(Phase.WARM_UP, max(search_work, _LEAST_EFFORT), window)
+    def first(cls, chains: int) -> "Plan":
+        return cls(Phase.FIRST_WALK, _LEAST_EFFORT, max(_WINDOW // 4, _WINDOW // chains))
+
+    def begun(self, search_work: float) -> "Plan":
+        return self._replace(phase=Phase.WARM_UP, effort=max(search_work, self.effort))
 
     @property
     def pooled(self) -> bool:
@@ -62,21 +65,20 @@ class Plan(NamedTuple):
         thin = math.ceil(_FIRST_PILOT * self.effort / (sweep_work * self.window))
         return self._replace(phase=Phase.PILOT, thin=thin, remaining=self.window, shortfall=0.0)
 
-    def after(self, agreement: Agreement, sweep_work: float) -> "Plan":
-        """What follows a look at a full window."""
+    def after(self, agreement: Agreement, apart: bool, sweep_work: float) -> "Plan":
+        """What follows a look at a full window. Chains that stand `apart` need more search."""
         if agreement.agreed and self.phase == Phase.FINAL:
             return self._replace(phase=Phase.DONE)
         if agreement.agreed:  # a narrow pass would often not be repeated at the same length
             thin = math.ceil(self.thin * max(1, 2 * agreement.shortfall))
             return self._replace(phase=Phase.FINAL, thin=thin, remaining=self.window)
         length, shortfall = self.window * self.thin * sweep_work / self.effort, agreement.shortfall
-        # Chains that know different modes come no closer by running on.
         stalled = (
             length > _STALLED_PILOT
             and shortfall > 2
             and 0 < self.shortfall < shortfall * _LEAST_PROGRESS
         )
-        if shortfall * length < _LONGEST_PILOT and not stalled:
+        if shortfall * length < _LONGEST_PILOT and not (stalled or apart):
             half, thin = self.window - self.window // 2, 2 * self.thin
             return self._replace(phase=Phase.PILOT, thin=thin, remaining=half, shortfall=shortfall)
         effort = _GROWTH * self.effort

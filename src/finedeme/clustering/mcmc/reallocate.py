@@ -23,11 +23,13 @@ from finedeme.clustering.mcmc.state import (
     log_uniform,
     rescore,
     shift,
+    trim,
 )
 from finedeme.data.arrays import Array, Ints
 
 _MOST_ANCHORS = 4
 _USUAL_MEMBERS = 8  # larger sets are tried less often, in proportion to their cost
+_MERGING = 10  # how many times as often a plain merge is tried, since it allocates nobody
 
 
 @inner
@@ -63,7 +65,7 @@ def mark_populations(s: State, anchors: int) -> float:
 
 
 @inner
-def insert_at_random(members: Array, first: int, count: int, unit: int) -> None:
+def _insert_at_random(members: Array, first: int, count: int, unit: int) -> None:
     m = first + below(count - first + 1)
     members[count].unit = members[m].unit
     members[m].unit = unit
@@ -77,9 +79,24 @@ def gather(s: State, anchors: int) -> int:
         s.choices[m] = s.members[m].unit
     for j in range(len(s.labels)):
         if s.slots[s.labels[j]].marked and position(s.choices, anchors, j) == anchors:
-            insert_at_random(s.members, anchors, count, j)
+            _insert_at_random(s.members, anchors, count, j)
             count += 1
     s.now.work += len(s.labels)
+    return count
+
+
+@inner
+def add_neighbours(s: State, count: int, partners: Ints) -> int:
+    """List the units outside the marked slots that have a partner inside."""
+    first = count
+    for j in range(len(s.labels) - s.now.continents):
+        if not s.slots[s.labels[j]].marked:
+            for partner in partners[j]:
+                if s.slots[s.labels[partner]].marked:
+                    _insert_at_random(s.members, first, count, j)
+                    count += 1
+                    break
+    s.now.work += 6 * len(s.labels)
     return count
 
 
@@ -132,29 +149,38 @@ def allocate(s: State, anchors: int, count: int, waiting: int, new: bool) -> flo
 
 
 @inner
+def _share_tried(groups: int, size: float) -> float:
+    """Of the proposals to put so many individuals into so many groups."""
+    return min(1.0, _USUAL_MEMBERS * (_MERGING if groups == 1 else 1) / size)
+
+
+@inner
 def reallocate(s: State, partners: Ints) -> bool:
     anchors = pick_anchors(s, below(len(s.labels) - s.now.continents), partners)
-    s.now.work += 100
-    if anchors < 2 or random.random() * mark_populations(s, anchors) > _USUAL_MEMBERS:
-        return False
-    count = gather(s, anchors)
-    waiting = group_anchors(s, anchors)
-    begin_trial(s, count)
+    s.now.work += 120
+    size, waiting = mark_populations(s, anchors), group_anchors(s, anchors)
+    for m in range(anchors):
+        s.members[m].old = s.labels[s.members[m].unit]
     old_groups, old_grouping = _list_groups(s, anchors, boolean(False))
     new_groups, _ = _list_groups(s, anchors, boolean(True))
-    accept = old_groups + new_groups > 2 and (not s.now.fixed_k or old_groups == new_groups)
+    possible = old_groups + new_groups > 2 and (not s.now.fixed_k or old_groups == new_groups)
+    if not possible or random.random() >= _share_tried(new_groups, size):
+        trim(s.now, s.slots)
+        return False
+    count = gather(s, anchors)
+    begin_trial(s, count)
+    margin = math.log(_share_tried(old_groups, size) / _share_tried(new_groups, size))
+    margin -= log_target(s.now) + log_uniform()
+    margin -= allocate(s, anchors, count, waiting, boolean(True))
+    margin += log_target(s.now)
+    # The way back is at most as likely as its anchors' grouping, so it is seldom walked.
+    accept = margin + old_grouping > 0
     if accept:
-        margin = -log_target(s.now) - log_uniform()
-        margin -= allocate(s, anchors, count, waiting, boolean(True))
-        margin += log_target(s.now)
-        # The way back is at most as likely as its anchors' grouping, so it is seldom walked.
-        accept = margin + old_grouping > 0
-        if accept:
-            for m in range(count):
-                s.members[m].new = s.labels[s.members[m].unit]
-            accept = margin + allocate(s, anchors, count, waiting, boolean(False)) > 0
-            for m in range(count if accept else 0):
-                shift(s, s.members[m].unit, s.members[m].new)
-            rescore(s)
+        for m in range(count):
+            s.members[m].new = s.labels[s.members[m].unit]
+        accept = margin + allocate(s, anchors, count, waiting, boolean(False)) > 0
+        for m in range(count if accept else 0):
+            shift(s, s.members[m].unit, s.members[m].new)
+        rescore(s)
     end_trial(s, count, accept)
     return accept

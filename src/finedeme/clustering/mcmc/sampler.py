@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import gammainc, gammaincinv
 
-from finedeme.clustering import search
-from finedeme.clustering.convergence import Agreement, assess
+from finedeme.clustering.convergence import Agreement, assess, stand_apart
 from finedeme.clustering.mcmc import chain
 from finedeme.clustering.mcmc.chain import Chain
 from finedeme.clustering.mcmc.plan import Phase, Plan
@@ -22,16 +21,19 @@ from finedeme.clustering.mcmc.sweep import Trace
 from finedeme.clustering.model import Sampling
 from finedeme.clustering.problem import Problem
 from finedeme.clustering.result import Draws, renumber
-from finedeme.clustering.search import Search
-from finedeme.clustering.starts import embed
+from finedeme.clustering.search import findings, first, forays
+from finedeme.clustering.search.findings import Search
+from finedeme.clustering.search.first import FirstWalk
+from finedeme.clustering.search.grafting import Optima
+from finedeme.clustering.search.starts import embed
 from finedeme.data.arrays import Array, Floats, Ints
 from finedeme.execution.runtime import Runtime
 
-_NAME = "sampler"
+_NAME = "chains"
 _SAVE_EVERY = 2.0  # seconds, at the least
 _FIRST_SHOWN = 15.0  # seconds
 _STEP_WORK = 3e8  # about a second
-_LEVEL = 0.5  # nats within which a search has matched the best of all
+_LEVEL = 5.0  # nats within which a search has matched the best, as the peaks of one mode do
 
 
 class Checkpoint(NamedTuple):
@@ -41,6 +43,8 @@ class Checkpoint(NamedTuple):
     searches: list[Search]
     chains: list[Chain]
     kept: list[Trace]
+    walks: list[FirstWalk]
+    """Until they have all ended."""
     agreement: Agreement | None = None
     """At the last look."""
 
@@ -70,7 +74,7 @@ class Run:
     def __init__(
         self, problem: Problem, sampling: Sampling, start: Ints | None, seed: int, runtime: Runtime
     ) -> None:
-        """Take up the stored run or, without one, search for each chain's start."""
+        """Take up the stored run or, without one, take each chain's first step."""
         self.problem, self.sampling, self.seed, self.runtime = problem, sampling, seed, runtime
         self.deadline = time.monotonic() + sampling.max_time
         self.showing = _Timer(_FIRST_SHOWN, 4 * _FIRST_SHOWN)
@@ -78,7 +82,7 @@ class Run:
 
     @cached_property
     def _points(self) -> Floats:
-        return embed(self.problem)
+        return embed(self.problem, self.problem.free)
 
     def _each(
         self, function: Callable[..., Any], arguments: list[tuple[Any, ...]], step: int = -1
@@ -94,9 +98,19 @@ class Run:
 
     def _begin(self, start: Ints | None) -> Checkpoint:
         count = self.sampling.chains
-        starts = [(self._points, None if number else start) for number in range(count)]
-        searches = self._each(search.begin, starts, step=0)
-        return Checkpoint(Plan.first(count, max(one.work for one in searches)), searches, [], [])
+        starts = [None if number else start for number in range(count)]
+        calls = [(self._points, one, self._step_work) for one in starts]
+        walks = self._each(first.begin, calls, step=0)
+        return Checkpoint(Plan.first(count), [one.search for one in walks], [], [], walks)
+
+    def _first_walk(self) -> Checkpoint:
+        plan, searches, _, _, walks, _ = self.state
+        if all(one.ended for one in walks):
+            searches = self._each(first.with_few, [(self._points, one) for one in searches])
+            plan = plan.begun(max(one.work for one in searches))
+            return self.state._replace(plan=plan, searches=searches, walks=[])
+        walks = self._each(first.go_on, [(one, self._step_work) for one in walks])
+        return self.state._replace(searches=[one.search for one in walks], walks=walks)
 
     @property
     def _step_work(self) -> float:
@@ -113,8 +127,7 @@ class Run:
         behind = _behind(searches)
         # Those that are behind get most of the work, but the others may be wrong too.
         works = work * (behind | (not behind.any()) | (plan.step % 3 == 0))
-        calls = [(self._points, *both) for both in zip(searches, works, strict=True)]
-        searches = self._each(search.extend, calls)
+        searches = self._each(forays.extend, list(zip(searches, works, behind, strict=True)))
         plan = plan._replace(remaining=plan.remaining - work)
         if plan.remaining <= 0 or (behind.any() and not _behind(searches).any()):
             plan = plan._replace(phase=Phase.WARM_UP)
@@ -123,10 +136,9 @@ class Run:
     def _warm_up(self) -> Checkpoint:
         plan, searches = self.state.plan, self.state.searches
         if plan.pooled:
-            ends = [end for one in searches for end in (one.best, *one.ends)]
-            searches = [
-                search.with_optima(one, ends, [s.near for s in searches], 0) for one in searches
-            ]
+            parts = [part for one in searches for part in (one.best.as_row(), one.variants)]
+            optima = Optima.joined(*parts)
+            searches = self._each(findings.with_optima, [(one, optima) for one in searches])
         work = min(plan.warm_up_work, 2 * self._step_work)
         warm = self._each(chain.warm_up, [(one, work) for one in searches])
         searches, chains = map(list, zip(*warm, strict=True))
@@ -150,25 +162,29 @@ class Run:
 
     def _look(self) -> Checkpoint:
         before, kept = self.state.plan, self.state.kept
-        agreement = assess(self.draws())
+        agreement = assess(draws := self.draws())
         visits = min(one.mix.visits.sum() for one in self.state.chains)
         if (lacking := self.sampling.min_steps / visits - before.sweeps) > 0:
             # The pilot's draws are thrown away, so it serves as the burn-in, a step at a time.
             sweeps = min(lacking, self._step_work / self._sweep_work)
             thin = max(before.thin, math.ceil(sweeps / before.window))
             return self.state._replace(plan=before._replace(thin=thin, remaining=before.window))
-        plan = before.after(agreement, self._sweep_work)
+        plan = before.after(agreement, stand_apart(draws, agreement), self._sweep_work)
         if plan.phase == Phase.PILOT:  # it grows to twice its length, and keeps every other draw
             kept = [trace.rows(slice(plan.window % 2 + 1, None, 2)) for trace in kept]
             return self.state._replace(plan=plan, kept=kept, agreement=agreement)
         searches = self.state.searches
         if plan.phase == Phase.SEARCH:
-            searches = self._each(search.with_draws, list(zip(searches, kept, strict=True)))
+            searches = self._each(findings.with_draws, list(zip(searches, kept, strict=True)))
         return self.state._replace(plan=plan, searches=searches, agreement=agreement)
 
     def _step(self) -> None:
         """The state is replaced whole, so Ctrl-C finds it either before the step or after."""
-        steps = {Phase.SEARCH: self._search, Phase.WARM_UP: self._warm_up}
+        steps = {
+            Phase.FIRST_WALK: self._first_walk,
+            Phase.SEARCH: self._search,
+            Phase.WARM_UP: self._warm_up,
+        }
         plan = self.state.plan
         state = steps.get(plan.phase, self._draw if plan.remaining else self._look)()
         self.state = state._replace(plan=state.plan._replace(step=state.plan.step + 1))

@@ -17,8 +17,8 @@ from finedeme.data.arrays import Array, Floats, Ints
 from finedeme.execution.jit import VECTOR_MATH, compiled
 
 # These kernels allocate nothing, so they can skip counting references to the state's arrays.
-_INNER: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-entry = compiled(_nrt=False, no_cfunc_wrapper=True)
+_INNER: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True}
+entry = compiled(_nrt=False)
 inner = compiled(**_INNER)
 _summing = compiled(**_INNER, fastmath=VECTOR_MATH)
 _inlined = compiled(**_INNER, fastmath=VECTOR_MATH, forceinline=True)
@@ -33,16 +33,17 @@ _FORBIDDEN = -1e18  # a log prior of zero that can still be subtracted
 _ROW_OVERHEAD = 24  # the fixed work of scoring a row, in terms
 
 
-def _record(**kinds: str) -> np.dtype[Any]:
+def record(**kinds: str) -> np.dtype[Any]:
     fields = [(name, kind) for kind, names in kinds.items() for name in names.split()]
     return np.dtype(fields, align=True)
 
 
-UNIT = _record(f8="size received donated within")
-SLOT = _record(f8="size received donated", i8="units", b1="stale marked")
-BY_SIZE = _record(f8="log prior")
-MEMBER = _record(i8="unit old new")
-SCALARS = _record(
+UNIT = record(f8="size received donated within")
+SLOT = record(f8="size received donated", i8="units", b1="stale marked")
+BY_SIZE = record(f8="log prior")
+MEMBER = record(i8="unit old new", f8="lead")
+"""`lead` is by how many nats the unit preferred its slot to the next, when last it chose."""
+SCALARS = record(
     f8="total concentration log_alpha f delta scale likelihood size_prior "
     "f_shape f_scale f_mass low_f high_f delta_shape delta_scale",
     i8="k fixed_k width groups continents trial work",

@@ -49,8 +49,8 @@ class Tallies(NamedTuple):
 
     units: Array
     """A TALLY each, whose successes are the sum of one less the probability of the best choice."""
-    bridges: Array
-    """Their successes sum the root of the acceptance, which is less erratic than the acceptance."""
+    jumping: Ints
+    """The work that went into jumps, as one element."""
 
 
 @inner
@@ -107,14 +107,11 @@ def sample(
                 redraw_unused_f(s)
                 reallocate(s, partners)
 
+            tallies.jumping[0] -= now.work
             for _ in range(_times(mix.jumps[-1]) if len(mix.jumps) else 0):
-                number = _bisect(mix.jumps, random.random() * mix.jumps[-1])
                 redraw_unused_f(s)
-                probability = jump(s, bridges, number)
-                if probability >= 0:
-                    tally = tallies.bridges[number]
-                    tally.tries += 1
-                    tally.successes += math.sqrt(probability)
+                jump(s, bridges, _bisect(mix.jumps, random.random() * mix.jumps[-1]))
+            tallies.jumping[0] += now.work
 
             for _ in range(_times(mix.slices) + (turn == 0)):
                 slice_hyperparameters(s, 1.0)

@@ -9,20 +9,23 @@ from finedeme.clustering.problem import Problem
 from finedeme.data.arrays import Floats, Ints
 
 _COMPONENTS = 96
+_STRIP = 256  # rows
 _POWER_STEPS = 2
 _LLOYD_STEPS = 5
 
 
-def embed(problem: Problem) -> Floats:
-    """The movable units' coordinates, by a randomised SVD in O(N^2)."""
-    n, units = problem.movable, problem.units
-    profiles = problem.flows.get()[:, 0 : 2 * n : 2].astype(np.float32)
-    profiles /= np.maximum(units["received"][:n], 1e-30).astype(np.float32)
+def embed(problem: Problem, units: Ints, components: int = _COMPONENTS) -> Floats:
+    """These units' coordinates, by a randomised SVD in O(N^2)."""
+    n, flows = len(units), problem.flows.get()
+    profiles = np.empty((len(flows), n), np.float32)
+    for start in range(0, len(flows), _STRIP):
+        profiles[start : start + _STRIP] = flows[start : start + _STRIP, 2 * units]
+    profiles /= np.maximum(problem.units["received"][units], 1e-30).astype(np.float32)
     np.sqrt(profiles, out=profiles)  # evens out the variance of counts, and tames relatives
     if not len(problem.donated):  # a zero diagonal would set each unit apart from all others
-        profiles[np.arange(n), np.arange(n)] = profiles[:n].sum(axis=1) / max(1, n - 1)
+        profiles[units, np.arange(n)] = profiles.sum(axis=1)[units] / max(1, n - 1)
     profiles -= profiles.mean(axis=1, keepdims=True)
-    rank = min(_COMPONENTS, *profiles.shape)
+    rank = min(components, *profiles.shape)
     basis = np.random.default_rng(0).standard_normal((n, rank), np.float32)
     for _ in range(_POWER_STEPS):
         basis = np.linalg.qr(profiles.T @ np.linalg.qr(profiles @ basis)[0])[0]

@@ -2,9 +2,9 @@
 
 import math
 import random
-from typing import NamedTuple
 
 from finedeme.clustering.mcmc.hyperparameters import (
+    FEW,
     log_joint,
     redraw_unused_f,
     slice_hyperparameters,
@@ -12,18 +12,19 @@ from finedeme.clustering.mcmc.hyperparameters import (
 from finedeme.clustering.mcmc.moves import (
     FREE,
     gibbs,
+    lead_of,
     learn_partners,
-    note_fit,
     offer,
+    offer_nearby,
     offer_partners,
     place,
     position,
 )
 from finedeme.clustering.mcmc.reallocate import (
+    add_neighbours,
     allocate,
     gather,
     group_anchors,
-    insert_at_random,
     mark_populations,
     pick_anchors,
 )
@@ -43,32 +44,25 @@ from finedeme.clustering.mcmc.state import (
     set_hyperparameters,
     shift,
 )
-from finedeme.data.arrays import Array, Floats, Ints
+from finedeme.clustering.search.grafting import Optima, keep
+from finedeme.data.arrays import Floats, Ints
 
 GREEDY = 100.0
 """A power of the posterior at which every choice is the best one."""
-_FEW = 10  # populations, up to which one more or fewer changes the best F
 _CLOSE = 12.0  # nats
 _WARM, _HOTTEST, _COLD, _COOLING = 1.5, 11.0, 0.7, 0.8  # temperatures; the factor of each turn
 _MOST_TURNS = 200
 
-# A step adds a population of one, disperses one, or does both; splits and merges a few; heats a
-# few; or takes a population from another optimum.
-_ADD, _REMOVE, _MOVE, _REGROUP, _HEAT, _TRANSPLANT = range(6)
+# A step adds a population of one, disperses one, or does both; pushes a unit into another, for its
+# kin to follow; splits and merges a few; heats a few; or takes a population from another optimum.
+_ADD, _REMOVE, _MOVE, _PUSH, _REGROUP, _HEAT, _TRANSPLANT = range(7)
 _TRANSPLANTS = 3
-_KINDS = (_ADD,) * 3 + (_REMOVE, _MOVE, _REGROUP, _HEAT) * 2 + (_TRANSPLANT,) * _TRANSPLANTS
-
-
-class Optima(NamedTuple):
-    """Local optima: a row of FIT, and the `log_joint`, of each."""
-
-    fits: Array
-    scores: Floats
+_KINDS = (_ADD, _PUSH) * 3 + (_REMOVE, _MOVE, _REGROUP, _HEAT) * 2 + (_TRANSPLANT,) * _TRANSPLANTS
 
 
 @entry
-def anneal(s: State, partners: Ints, fits: Array, powers: Floats, everywhere: bool) -> float:
-    """A Gibbs sweep at each power of the posterior. Returns the `log_joint`.
+def anneal(s: State, partners: Ints, units: Ints, powers: Floats, everywhere: bool) -> float:
+    """A Gibbs sweep of these units at each power of the posterior. Returns the `log_joint`.
 
     With `everywhere`, units choose among all populations, and learn their partners.
     """
@@ -78,31 +72,12 @@ def anneal(s: State, partners: Ints, fits: Array, powers: Floats, everywhere: bo
         while log_joint(s.now) > before + 1:
             before = log_joint(s.now)
             slice_hyperparameters(s, power)
-        for i in range(movable if movable > 1 else 0):
+        for i in units[: len(units) if movable > 1 else 0]:
             count = gibbs(s, i, partners, everywhere, power)
-            if count:
-                note_fit(fits[i], integer(s.labels[i]), s.choices, s.weights, count)
-                if everywhere:
-                    learn_partners(s, i, count, partners)
-    for i in range(len(s.labels)):
-        fits[i].home = s.labels[i]
+            if count and everywhere:
+                learn_partners(s, i, count, partners)
     retotal(s)
     return log_joint(s.now)
-
-
-@inner
-def _add_neighbours(s: State, count: int, partners: Ints) -> int:
-    """List the units outside the marked slots that have a partner inside."""
-    first = count
-    for j in range(len(s.labels) - s.now.continents):
-        if not s.slots[s.labels[j]].marked:
-            for partner in partners[j]:
-                if s.slots[s.labels[partner]].marked:
-                    insert_at_random(s.members, first, count, j)
-                    count += 1
-                    break
-    s.now.work += 6 * len(s.labels)
-    return count
 
 
 @inner
@@ -122,13 +97,12 @@ def _disperse(s: State, slot: int, count: int, partners: Ints, new: int) -> None
 
 
 @inner
-def _pick_unit(s: State, favour_small: bool) -> int:
-    movable = len(s.labels) - s.now.continents
-    i = below(movable)
-    for _ in range(20 if favour_small else 0):
+def _pick_unit(s: State, region: Ints, favour_small: bool) -> int:
+    i = integer(0)
+    for _ in range(20 if favour_small else 1):
+        i = region[below(len(region))]
         if random.random() * s.slots[s.labels[i]].units < 2:
             break
-        i = below(movable)
     return i
 
 
@@ -149,16 +123,21 @@ def _transplant(s: State, inside: int, parent: Ints, i: int, new: int, partners:
 
 
 @inner
-def _perturb(s: State, kind: int, partners: Ints, parents: Ints) -> tuple[int, int]:
+def _perturb(s: State, kind: int, partners: Ints, parents: Ints, region: Ints) -> tuple[int, int]:
     """Begin a trial, and mark the slots that all its members should try.
 
     Returns the number of members, and of those that are held in place at first.
     """
     now, movable = s.now, len(s.labels) - s.now.continents
-    i = _pick_unit(s, kind != _ADD and random.random() < 0.5)
+    i = _pick_unit(s, region, kind != _ADD and random.random() < 0.5)
     s.members[0].unit, anchors = i, integer(1)
     if kind in (_REGROUP, _HEAT):
         anchors = pick_anchors(s, i, partners)
+    elif kind == _PUSH:
+        s.members[1].unit = j = _pick_unit(s, region, boolean(True))
+        anchors = integer(1 + (i != j))
+        if s.labels[i] == s.labels[j]:
+            kind = integer(_ADD)
     elif kind == _MOVE:
         j = integer(partners[i, below(partners.shape[1])])
         j = j if random.random() < 0.7 else below(movable)
@@ -170,12 +149,16 @@ def _perturb(s: State, kind: int, partners: Ints, parents: Ints) -> tuple[int, i
         if parent[j] == parent[i]:
             s.slots[s.labels[j]].marked = True
     inside = gather(s, anchors)
-    count = _add_neighbours(s, inside, partners)
+    count = add_neighbours(s, inside, partners)
     begin_trial(s, count)
 
     old, new = integer(s.labels[i]), integer(-1)
     if kind == _HEAT:
         return count, 0
+    if kind == _PUSH:
+        shift(s, i, integer(s.labels[s.members[1].unit]))
+        rescore(s)
+        return count, 1
     if kind == _REGROUP:
         allocate(s, anchors, inside, group_anchors(s, anchors), boolean(True))
         for m in range(anchors):
@@ -196,36 +179,32 @@ def _perturb(s: State, kind: int, partners: Ints, parents: Ints) -> tuple[int, i
 
 
 @inner
-def _settle(s: State, m: int, partners: Ints, fits: Array, power: float) -> bool:
+def _settle(s: State, m: int, partners: Ints, power: float) -> bool:
     """Let member m choose among its partners' slots and the marked ones. Says if it moved."""
     i = s.members[m].unit
-    a = s.choices[0] = integer(s.labels[i])
-    count = offer_partners(s.choices, integer(1), s.labels, partners[i])
-    for c in range(s.now.width):
-        if s.slots[c].marked and s.slots[c].units:
-            count = offer(s.choices, count, c)
+    a, count = integer(s.labels[i]), offer_nearby(s, i, partners)
     if power == GREEDY and a != s.members[m].old and s.slots[a].units > 1:
         count = offer(s.choices, count, free_slot(s.now, s.slots, integer(-1)))
     place(s, i, count, power, integer(FREE), boolean(True))
-    note_fit(fits[i], integer(s.labels[i]), s.choices, s.weights, count)
+    s.members[m].lead = lead_of(integer(s.labels[i]), s.choices, s.weights, count)
     return s.labels[i] != a
 
 
 @inner
 def _ascend(
-    s: State, count: int, held: int, partners: Ints, fits: Array, floor: float, temperature: float
+    s: State, count: int, held: int, partners: Ints, floor: float, temperature: float
 ) -> float:
     """Cool the members until none moves, or `floor` is out of reach. Returns the `log_joint`."""
     score, change = log_joint(s.now), math.inf
     for turn in range(_MOST_TURNS):
-        if s.now.k <= _FEW:
+        if s.now.k <= FEW:
             slice_hyperparameters(s, GREEDY / 10)
         cold, holding, moved, before = temperature < _COLD, held > 0 and turn < 2, 0, score
         # After the first turn, a unit with a greater lead than this would stay anyway.
         reach = 5 + change / 2 + 4 * temperature
         for m in range(held if holding else 0, count):
-            if m < held or turn == 0 or fits[s.members[m].unit].lead <= reach:
-                moved += _settle(s, m, partners, fits, GREEDY if cold else 1 / temperature)
+            if m < held or turn == 0 or s.members[m].lead <= reach:
+                moved += _settle(s, m, partners, GREEDY if cold else 1 / temperature)
         score = log_joint(s.now)
         change = abs(score - before)
         if cold and not holding and (not moved or score + 3 * change < floor):
@@ -236,57 +215,41 @@ def _ascend(
     return score
 
 
-@inner
-def _keep(optima: Optima, row: int, fits: Array, labels: Ints, score: float) -> None:
-    optima.scores[row] = score
-    for i in range(len(fits)):
-        kept = optima.fits[row, i]
-        kept.home, kept.second, kept.lead = labels[i], fits[i].second, fits[i].lead
-
-
 @entry
 def hop(
     s: State,
     partners: Ints,
-    fits: Array,
     parents: Ints,
-    crossing: bool,
+    region: Ints,
     tolerance: float,
+    most: int,
     until: int,
-    near: Optima,
-    best: Optima,
-) -> int:
-    """Take steps `until` so much work is done, and count them. A step may lose about `tolerance`.
+    met: Optima,
+) -> tuple[int, int]:
+    """Take at `most` so many steps, `until` so much work is done. Count them, and the rows `met`.
 
-    `best` has two rows: the best optimum so far, and room for the present one. Optima that score
-    about as well as the one they were reached from overwrite random rows of `near`.
+    A step may lose about `tolerance`. It begins at a unit of `region`.
+    `parents` are a partition and any variants of it, from which populations are transplanted.
     """
-    now, steps = s.now, 0
-    while now.work < until:
+    now, steps, rows = s.now, 0, integer(0)
+    while steps < most and now.work < until and rows < len(met.values):
         steps += 1
-        kind = _KINDS[below(len(_KINDS) - (0 if crossing else _TRANSPLANTS))]
+        kind = _KINDS[below(len(_KINDS) - (0 if len(parents) > 1 else _TRANSPLANTS))]
         redraw_unused_f(s)
         before, f, delta = log_joint(now), now.f, now.delta
-        _keep(best, integer(1), fits, s.labels, before)
-        count, held = _perturb(s, kind, partners, parents)
+        count, held = _perturb(s, kind, partners, parents, region)
         temperature = _WARM if random.random() < 0.25 else 0.0
         if kind == _HEAT:
             temperature = _WARM * (_HOTTEST / _WARM) ** (random.random() ** 2)
-        score = _ascend(s, count, held, partners, fits, before - _CLOSE, temperature)
+        score = _ascend(s, count, held, partners, before - _CLOSE, temperature)
 
         moved = 0
         for m in range(count):
             moved += s.labels[s.members[m].unit] != s.members[m].old
-        if moved > 1 and 1e-3 < abs(score - before) < _CLOSE:
-            _keep(near, below(len(near.scores)), fits, s.labels, score)
-        if score > best.scores[0]:
-            _keep(best, integer(0), fits, s.labels, score)
         accept = score - before > tolerance * log_uniform()
+        if moved and abs(score - before) > 1e-3 and (accept or score > before - _CLOSE):
+            rows = keep(met, rows, s.labels, score, now.f, now.delta)
         end_trial(s, count, accept)
-        if not accept:
-            for m in range(count):
-                i = s.members[m].unit
-                fits[i].second, fits[i].lead = best.fits[1, i].second, best.fits[1, i].lead
-            if now.f != f or now.delta != delta:
-                set_hyperparameters(s, f, delta)
-    return steps
+        if not accept and (now.f != f or now.delta != delta):
+            set_hyperparameters(s, f, delta)
+    return steps, rows
