@@ -194,6 +194,17 @@ def test_a_donor_panel(demes):
     np.testing.assert_allclose(ours.blocks.rows(np.arange(300)).sum(0), ours.lengths, rtol=1e-4)
 
 
+@pytest.mark.parametrize("ploidy", [1, 3, 15])
+@pytest.mark.parametrize("group", [None, 2])
+def test_any_ploidy_and_the_smallest_groups(demes, ploidy, group):
+    names = [f"s{number}" for number in range(300 // ploidy)]
+    data = [replace(each, alleles=each.alleles[::2], names=names) for each in demes.chromosomes]
+    donors = group and {name: f"g{number // group}" for number, name in enumerate(names[4:])}
+    ours, theirs = (run(data, donors=donors, sparse=s) for s in (True, False))
+    assert distance(ours.lengths, theirs.lengths) < 0.1
+    assert not ours.lengths[theirs.lengths == 0].any()
+
+
 def test_neighbours_in_the_file_are_not_favoured_among_equals():
     alleles = np.random.default_rng(1).integers(2, size=(600, 4))
     sources = np.random.default_rng(0).integers(4, size=(12, 1000)).repeat(50, axis=0)

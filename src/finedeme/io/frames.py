@@ -21,7 +21,7 @@ def from_array(given: Any, names: Sequence[str] | None) -> Coancestry:
         return _named(matrix, names)
     single = matrix is not None and getattr(matrix.counts, "dtype", None) == np.float32
     try:
-        dtype = np.float32 if single else np.float64
+        dtype: Any = np.float32 if single else np.float64
         counts = np.ascontiguousarray(matrix.counts if matrix else given, dtype)
     except (TypeError, ValueError):
         raise InputError("the matrix must be a path, or a rectangle of numbers") from None

@@ -128,7 +128,7 @@ def read_text_matrix(folder: Path) -> Coancestry:
         painting = archive.load(folder / PAINTING, _Painting, mapped=True)
         dtype = np.float32 if str(painting.counts).startswith("float32") else float
         both: list[Any] = [matrix.counts, matrix.lengths]
-        counts, lengths = (x if x is None else x.astype(dtype, copy=False) for x in both)
+        counts, lengths = both = [x if x is None else x.astype(dtype, copy=False) for x in both]
         if (painting.rest.names, painting.counts) == (matrix.names, fingerprint(counts)):
             return replace(painting.rest, counts=counts, lengths=lengths, c=matrix.c)
     elif (folder / SUMMARY).is_file():

@@ -39,7 +39,7 @@ class Matches(NamedTuple):
 class Search(NamedTuple):
     """One stretch, in the form that is cheap to hand to a worker."""
 
-    index: tuple[Shared, ...]
+    pbwt: tuple[Shared, ...]
     owners: Shared
     sources: Shared
     """Each haplotype's."""
@@ -56,7 +56,7 @@ class Search(NamedTuple):
         )
 
     def find(self, haplotypes: Ints) -> Matches:
-        index, owners = Index(*(part.get() for part in self.index)), self.owners.get()
+        index, owners = Index(*(part.get() for part in self.pbwt)), self.owners.get()
         found = Candidates.empty(len(index.order), SLOTS)
         choose(index, Barred.of(owners[haplotypes, None], owners, owners), haplotypes, found)
         labels = batch_rows(len(found.changes), np.float32)

@@ -111,7 +111,7 @@ def _list(
     windows, end = len(index.order), WINDOW * (window + 1)
     state = numbers(found.lanes, lane * _LANE)
     free = count_from(state, found.slots, window + 1 << 8)
-    frontier, further = state[_FRONTIER], np.int64(state[_FURTHER])
+    frontier, further = state[_FRONTIER], int(state[_FURTHER])
     passed, near = end <= frontier, end - WINDOW < frontier
     up_to_frontier = (1 << frontier - end) - 1 if passed else 0
     following = numbers(index.words, recipient * windows)[min(window + 1, windows - 1)]
@@ -119,12 +119,12 @@ def _list(
     order = numbers(index.order, 3 * window * index.order.shape[1])
     place = numbers(index.places, 3 * (window * index.places.shape[1] + recipient))
     above, below = 3 * place[0], 3 * place[0] + 3
-    start_above, start_below = np.int64(place[1]), np.int64(place[2])
+    start_above, start_below = int(place[1]), int(place[2])
     below += 3 * (order[below] == recipient)
     most = max(free * (_BEYOND if passed else _BEFORE) >> 4, NEAREST) if near else NEAREST
     listed, nearest, latest = 0, NO_MATCH, NO_MATCH - 1
     for rank in range(2 * found.slots):
-        up = np.int64(2 * start_above + (rank & 1) <= 2 * start_below)  # ties take turns
+        up = int(2 * start_above + (rank & 1) <= 2 * start_below)  # ties take turns
         at, start = below + up * (above - below), min(start_above, start_below)
         if start == NO_MATCH or (start > latest and listed >= NEAREST):
             break

@@ -57,7 +57,8 @@ class Scratch(NamedTuple):
             blocks.repeat(np.diff(edges)),
             np.empty((edges[-1] * slots * BATCH, 2), np.uint32),
             blocks,
-            *np.zeros((2, width + 1), np.uint32),
+            np.zeros(width + 1, np.uint32),
+            np.zeros(width + 1, np.uint32),
             np.zeros((2, width + 1), np.float32),
         )
 
@@ -91,7 +92,7 @@ def _merge(passes: Passes, scratch: Scratch, begin: int, end: int) -> int:
     for piece in range(begin, end):
         column, cell = pieces[2 * piece], pieces[2 * piece + 1]
         touched[used], chunks[used], copied[used] = column, 0, 0
-        new = np.int64(places[column] == 0)  # arithmetic, as a branch could not be predicted
+        new = int(places[column] == 0)  # arithmetic, as a branch could not be predicted
         used += new
         place = places[column] = places[column] + new * used
         chunks[place - 1] += counts[cell]
