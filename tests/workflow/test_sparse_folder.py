@@ -15,7 +15,8 @@ def test_a_sparse_painting_is_stored_and_exported(vcf, tmp_path, finished, monke
     monkeypatch.setattr(painter, "paint", lambda *_: sparse)
     finedeme.paint(vcf, tmp_path)
     assert not list(tmp_path.glob("*.out"))
-    assert np.allclose(mmread(tmp_path / "coancestry.chunkcounts.mtx").toarray(), dense.counts)
+    text = mmread(tmp_path / "coancestry.chunkcounts.mtx").toarray()
+    assert np.allclose(text, dense.counts, rtol=0.0055)  # three digits
     assert tuple((tmp_path / "coancestry.samples.txt").read_text().split()) == dense.names
     for _ in range(2):
         stored = finedeme.load_matrix(tmp_path)
