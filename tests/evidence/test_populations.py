@@ -87,6 +87,14 @@ def test_a_lone_hybrid_stands_apart():
     assert same(cluster(mixed(shares, 0.3)).labels, shares)
 
 
+def test_one_inbred_sample_does_not_make_its_cousin_a_population():
+    calls = demes([60], 0.01, sites=6000)[0]
+    calls[::8, 0, 0] = calls[::8, 1, 0]  # a kinship of 1/32, too low to be held out
+    calls[::6, 0, 1] = calls[::6, 0, 0]
+    data = painted(calls, held_out=())
+    assert cluster(data).k == 1
+
+
 def test_a_cline_is_named():
     shares = np.linspace(0, 1, 80)
     found = cluster(mixed(shares, 0.05))

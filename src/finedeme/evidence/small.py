@@ -131,14 +131,15 @@ class Host:
 
 
 def _excess(own: Floats, usual: Floats) -> tuple[float, float]:
-    """How far the mean of blocks x samples is above the `usual` values, and the chance of that."""
+    """Blocks x samples against `usual`: the excess without the highest, and the chance of all."""
     by_block = own.mean(axis=1)
     centre, error = 0.0, _error(by_block)
     if len(usual) >= SMALLEST:  # fewer may each be of a population of their own
         centre = float(np.median(usual))
         error = max(error, robust_spread(usual - centre) / own.shape[1] ** 0.5)
-    excess = float(by_block.sum()) - centre
-    return excess, _tail(excess, error, len(by_block))
+    # One inbred sample must not vouch for its cousins.
+    lower = np.sort(own.sum(axis=0))[: max(own.shape[1] - 1, 1)]
+    return float(lower.mean()) - centre, _tail(by_block.sum() - centre, error, len(by_block))
 
 
 def _error(by_block: Floats) -> float:
