@@ -20,11 +20,11 @@ _STAGES = 4  # of a warm-up, after each of which the mix of moves is chosen agai
 _LEAST_SWEEPS = 10  # of a stage
 _LEAST_RATE, _LEAST_VISITS = 0.1, 12  # of a unit, and of all, in a sweep
 # The work of each kind of move, as a share of that of the Gibbs steps.
-_REALLOCATING, _JUMPING, _SLICING = 0.7, 2.0, 0.2
+_REALLOCATING, _JUMPING, _SLICING = 0.7, 1.5, 0.2
 # What a try costs, in Gibbs steps: a reallocation; a slice, per population.
 _REALLOCATION, _SLICE = 20.0, 2.0
 _MOST_TRIES = 4.0  # of a bridge, in a sweep
-_SURVEYING = 0.7  # of the work of a warm-up
+_SURVEYING = 0.8  # of the work of a warm-up
 _DEEPEST = 16.0  # nats below the best, beyond which no breadth is expected to make up for a peak
 _POLISHED = 3  # draws
 _POLISH = np.geomspace(2, GREEDY, 8)
@@ -77,16 +77,18 @@ def warm_up(problem: Problem, search: Search, work: float, rng: Generator) -> tu
         partners, tallies, last = best.partners.copy(), _tallies(movable), _trace(1, n)
         bridges, worths, useless = build_bridges(s, partners, variants, _SURVEYING * work)
         visits: Floats = np.ones(movable)
-        rate, sweeps = 1 / max(1.0, worths.sum()), _LEAST_SWEEPS
+        shares, tries, tried, sweeps = worths / worths.sum(), 1.0, 0.0, _LEAST_SWEEPS
         for _ in range(_STAGES):
-            mix = _mix(
-                visits, np.minimum(_MOST_TRIES, rate * worths), int(s.now["k"]), problem.fixed_k > 0
-            )
-            before, tallies.jumping[0] = s.now["work"], 0
+            jumps = np.minimum(_MOST_TRIES, tries * shares)
+            mix = _mix(visits, jumps, int(s.now["k"]), problem.fixed_k > 0)
+            before = s.now["work"] - tallies.jumping[0]
             sweep.sample(s, mix, partners, _scratch(bridges), sweeps, last, tallies, True)
-            spent, jumping = float(s.now["work"] - before), float(tallies.jumping[0])
-            sweep_work, visits = max(1.0, spent / sweeps), _visits(tallies)
-            rate = min(_MOST_TRIES, rate * min(10, _JUMPING * (spent - jumping) / max(1, jumping)))
+            others = max(1.0, float(s.now["work"] - tallies.jumping[0] - before) / sweeps)
+            # What a try costs depends on where the chain stands, so all the stages count.
+            tried += sweeps * jumps.sum()
+            cost = max(1.0, tallies.jumping[0] / max(1.0, tried))
+            sweep_work, tries = others + cost * jumps.sum(), _JUMPING * others / cost
+            visits = _visits(tallies)
             sweeps = max(_LEAST_SWEEPS, int((1 - _SURVEYING) * work / (_STAGES - 1) / sweep_work))
         return Chain(last, partners, bridges, mix, sweep_work), useless
 

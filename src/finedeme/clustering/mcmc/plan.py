@@ -13,6 +13,7 @@ from finedeme.clustering.convergence import Agreement
 _WINDOW = 2000  # draws of all chains on which agreement is judged
 _LEAST_EFFORT = 2e7
 _GROWTH = 1.6  # of the effort, from one round to the next
+_BRIEF_SEARCH = 0.25  # times the effort
 _WARM_UP, _FIRST_PILOT, _STALLED_PILOT, _LONGEST_PILOT = 0.25, 0.08, 0.3, 6.0  # times the effort
 _LEAST_PROGRESS = 1.3  # the factor by which doubling must cut a pilot's shortfall
 # Chains stay apart for this many rounds, and until a search takes each of them some 12 s.
@@ -81,9 +82,11 @@ class Plan(NamedTuple):
         if shortfall * length < _LONGEST_PILOT and not (stalled or apart):
             half, thin = self.window - self.window // 2, 2 * self.thin
             return self._replace(phase=Phase.PILOT, thin=thin, remaining=half, shortfall=shortfall)
-        effort = _GROWTH * self.effort
+        # Chains that are slow but not apart lack bridges to modes that their draws have shown.
+        effort = self.effort * (_GROWTH if apart else _GROWTH**0.5)
+        search = effort * (1 if apart else _BRIEF_SEARCH)
         return self._replace(
-            phase=Phase.SEARCH, effort=effort, remaining=effort, round=self.round + 1
+            phase=Phase.SEARCH, effort=effort, remaining=search, round=self.round + 1
         )
 
     def extended(self, draws: int) -> "Plan":

@@ -14,7 +14,7 @@ from finedeme.clustering.search.walks import GAIN, QUENCH, Optimum, ascend, most
 from finedeme.data.arrays import Floats, Ints
 
 _WORTH = 6.0  # nats of score that a variant may trade for being e times as far from all better ones
-_RECALLED = 8  # draws
+_RECALLED = 32  # draws
 
 
 class Search(NamedTuple):
