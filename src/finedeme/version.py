@@ -1,4 +1,4 @@
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """Of the result folder and of shards."""

@@ -25,7 +25,7 @@ def table(path):
 def test_the_result_folder(finished, simulation):
     summary = json.loads((finished / "summary.json").read_text())
     head = [summary[key] for key in ("format_version", "n", "k", "converged", "seed")]
-    assert head == [2, 18, 3, True, 1]
+    assert head == [3, 18, 3, True, 1]
     assert min(summary[key] for key in ("c", "ne", "mu")) > 0
     header, *rows = table(finished / "assignments.tsv")
     assert header[:3] == ["sample", "population", "certainty"]

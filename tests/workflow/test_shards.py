@@ -164,8 +164,8 @@ def test_faulty_shards_are_named(study, tmp_path):
             finedeme.merge(paths, **QUIET)
 
 
-@pytest.mark.parametrize(("version", "options"), [(1, {"region_chunks": 5}), (2, {})])
-def test_shards_of_older_versions_still_merge(tmp_path, version, options):
+@pytest.mark.parametrize(("version", "options"), [(1, {"region_chunks": 5}), (2, {}), (3, {})])
+def test_shards_of_every_version_merge(tmp_path, version, options):
     data = simulate(2, 10, 2, 300, megabases=3).chromosomes
     stored = sorted(STORED.glob(f"v{version}-shards/*"))
     merged, fresh = finedeme.merge(stored, **QUIET), finedeme.paint(data, **FIXED, **options)
@@ -174,6 +174,7 @@ def test_shards_of_older_versions_still_merge(tmp_path, version, options):
     assert merged.c == pytest.approx(fresh.c, rel=1e-3)
     assert (merged.names, len(merged.missingness)) == (fresh.names, 20)
     assert (merged.blocks and merged.blocks.names) == (fresh.blocks.names if version > 1 else None)
-    newer = finedeme.paint_shard(data, tmp_path, (2, 2), **FIXED, **options)
-    with pytest.raises(InputError, match="made with other version of finedeme"):
-        finedeme.merge([stored[0], newer], **QUIET)
+    if version < 3:
+        newer = finedeme.paint_shard(data, tmp_path, (2, 2), **FIXED, **options)
+        with pytest.raises(InputError, match="made with other version of finedeme"):
+            finedeme.merge([stored[0], newer], **QUIET)
