@@ -2,15 +2,16 @@
 
     PEERS=FOLDER python -m benchmarks.sparse [--samples 5000 20000] [--sites 12000] [--seed 1]
     PEERS=FOLDER python -m benchmarks.sparse --hapmap ../shared
-    python -m benchmarks.sparse --populations --samples 5000 [--drift 0.2]
+    python -m benchmarks.sparse --populations --samples 5000 [--drift 0.13]
 
 Times are of the whole `paint` command on one thread, in CPU seconds. PBWTpaint reads one phase
 file, and writes sparse matrices above 10,000 samples, as we do. A distance is the total variation
 between a row of chunk lengths and the exact one, averaged over 48 samples. `--hapmap` takes the
 real people of HapMap 3's chromosome 2 from that folder.
 
-With `--populations`, `run` clusters both paintings of four demes whose founders give only `--drift`
-of each genome.
+With `--populations`, `run` clusters both paintings of four demes near the limit of detection. In one
+design their founders give only `--drift` of each genome. In the other, which needs ../shared, demes
+of 50,000 split 18 generations ago, and there are 200 cM with genotyping and switch errors.
 """
 
 import argparse
@@ -18,6 +19,7 @@ import gzip
 import shutil
 import tempfile
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +31,7 @@ from benchmarks.ancestry import HapMap
 from benchmarks.measure import FINEDEME, measure, peer, print_table
 from benchmarks.painting import CHROMOSOME_SITES, write_joined_phase
 from finedeme.execution.runtime import Runtime
+from finedeme.io.genotypes.haplotypes import Haplotypes
 from finedeme.io.inputs import read_study, recognise_inputs
 from finedeme.limits import MAX_DENSE
 from finedeme.options.painting import PaintOptions
@@ -39,7 +42,7 @@ from finedeme.workflow.store import load_matrix
 
 COMPARED = 48
 SPEED = ("samples", "sites", "s", "MiB", "distance", "PBWTpaint, s", "times ours", "its distance")
-POPULATIONS = ("samples", "sites", "drift", "exact: K", "ARI", "sparse: K", "ARI")
+POPULATIONS = ("design", "samples", "exact: K", "ARI", "sparse: K", "ARI")
 
 
 def simulated(samples: int, arguments: argparse.Namespace, **options: float) -> Simulation:
@@ -109,10 +112,27 @@ def speeds(arguments: argparse.Namespace) -> Iterator[list[object]]:
         yield row
 
 
+def recent_split(samples: int, seed: int) -> Simulation:
+    from benchmarks.studies import scenarios
+
+    rng = np.random.default_rng(seed)
+    study = scenarios.genomes(rng, [samples // 4] * 4, 8, size=50_000, age=18)
+    study, names, made = scenarios.with_errors(rng, study, 0.1), tuple(study.names()), []
+    for name in dict.fromkeys(study.chromosomes.tolist()):
+        places = study.positions[sites := study.chromosomes == name]
+        alleles = np.ascontiguousarray(study.alleles[sites].reshape(len(places), -1).T)
+        made.append(Haplotypes(alleles, places, names, places * 1e-6, name))
+    return Simulation(made, names, dict(zip(names, study.populations, strict=True)))
+
+
 def populations(arguments: argparse.Namespace) -> Iterator[list[object]]:
-    for samples in arguments.samples:
-        study = simulated(samples, arguments, drift=arguments.drift)
-        row: list[object] = [len(study.names), arguments.sites, arguments.drift]
+    designs = {
+        "founders": lambda samples: simulated(samples, arguments, drift=arguments.drift),
+        "recent split": lambda samples: recent_split(samples, arguments.seed),
+    }
+    for samples, (design, make) in product(arguments.samples, designs.items()):
+        study = make(samples)
+        row: list[object] = [design, len(study.names)]
         for how in ("exact", "sparse"):
             result = finedeme.run(
                 study.chromosomes, seed=1, max_time=arguments.max_time, quiet=True, **{how: True}
@@ -130,7 +150,7 @@ def main() -> None:
     parser.add_argument("--sites", type=int, default=12_000)
     parser.add_argument("--hapmap", type=Path, metavar="SHARED")
     parser.add_argument("--populations", action="store_true")
-    parser.add_argument("--drift", type=float, default=0.2)
+    parser.add_argument("--drift", type=float, default=0.13)
     parser.add_argument("--max-time", type=float, default=60, help="seconds for each clustering")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
