@@ -9,9 +9,9 @@ file, and writes sparse matrices above 10,000 samples, as we do. A distance is t
 between a row of chunk lengths and the exact one, averaged over 48 samples. `--hapmap` takes the
 real people of HapMap 3's chromosome 2 from that folder.
 
-With `--populations`, `run` clusters both paintings of four demes near the limit of detection. In one
-design their founders give only `--drift` of each genome. In the other, which needs ../shared, demes
-of 50,000 split 18 generations ago, and there are 200 cM with genotyping and switch errors.
+With `--populations`, `run` clusters both paintings of four demes near the limit of detection. In
+one design their founders give only `--drift` of each genome. In the other, which needs ../shared,
+demes of 50,000 split 18 generations ago, and there are 200 cM with genotyping and switch errors.
 """
 
 import argparse
