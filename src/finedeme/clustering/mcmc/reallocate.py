@@ -9,6 +9,7 @@ three populations into two. Members wait for their turn in a population of their
 import math
 import random
 
+from finedeme.clustering.mcmc.hyperparameters import FEW
 from finedeme.clustering.mcmc.moves import FREE, offer, place, position
 from finedeme.clustering.mcmc.state import (
     State,
@@ -29,7 +30,9 @@ from finedeme.data.arrays import Array, Ints
 
 _MOST_ANCHORS = 4
 _USUAL_MEMBERS = 8  # larger sets are tried less often, in proportion to their cost
-_MERGING = 10  # how many times as often a plain merge is tried, since it allocates nobody
+# With few populations, only a merge ends a chance split. It allocates nobody, so it can be tried
+# this many times as often.
+_MERGING = 10
 
 
 @inner
@@ -149,9 +152,9 @@ def allocate(s: State, anchors: int, count: int, waiting: int, new: bool) -> flo
 
 
 @inner
-def _share_tried(groups: int, size: float) -> float:
-    """Of the proposals to put so many individuals into so many groups."""
-    return min(1.0, _USUAL_MEMBERS * (_MERGING if groups == 1 else 1) / size)
+def _share_tried(groups: int, size: float, k: int) -> float:
+    """Of the proposals to put so many individuals into so many groups, leaving k populations."""
+    return min(1.0, _USUAL_MEMBERS * (_MERGING if groups == 1 and k <= FEW else 1) / size)
 
 
 @inner
@@ -164,12 +167,13 @@ def reallocate(s: State, partners: Ints) -> bool:
     old_groups, old_grouping = _list_groups(s, anchors, boolean(False))
     new_groups, _ = _list_groups(s, anchors, boolean(True))
     possible = old_groups + new_groups > 2 and (not s.now.fixed_k or old_groups == new_groups)
-    if not possible or random.random() >= _share_tried(new_groups, size):
+    share = _share_tried(new_groups, size, s.now.k + new_groups - old_groups)
+    if not possible or random.random() >= share:
         trim(s.now, s.slots)
         return False
     count = gather(s, anchors)
     begin_trial(s, count)
-    margin = math.log(_share_tried(old_groups, size) / _share_tried(new_groups, size))
+    margin = math.log(_share_tried(old_groups, size, s.now.k) / share)
     margin -= log_target(s.now) + log_uniform()
     margin -= allocate(s, anchors, count, waiting, boolean(True))
     margin += log_target(s.now)
