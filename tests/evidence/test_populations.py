@@ -6,6 +6,9 @@ from evidence.made_up import cluster, demes, mixed, painted, same
 
 import finedeme
 from benchmarks.rad_simulation import Design, simulate
+from finedeme.clustering import fit
+from finedeme.evidence import counts
+from finedeme.evidence.division import Divider
 from finedeme.simulation import simulate as simulate_genomes
 
 
@@ -115,3 +118,22 @@ def test_a_badly_phased_batch_is_no_population():
     found = finedeme.run(made.chromosomes, seed=1, threads=1, quiet=True)
     assert same(found.labels, list(made.labels.values()))
     assert max(fork.supporting for fork in found.clustering.evidence.forks) == 8
+
+
+def test_no_chains_run_on_parts_that_will_be_rejoined(monkeypatch):
+    """A search that finds chance parts, and with fewer parts finds only an outlier."""
+    calls, truth = demes([40, 20], 0.01, sites=6000)
+    asked, sample = [], fit.cluster
+
+    def search(_, matrix, k, start=None):
+        rows = np.array([int(name[1:]) for name in matrix.names])
+        return (rows == rows[0]) * 1 if k else np.where(truth[rows], 4, rows % 4)
+
+    def recorded(matrix, model, *more, **keywords):
+        asked.append(model.k)
+        return sample(matrix, model, *more, **keywords)
+
+    monkeypatch.setattr(Divider, "_search", search)
+    monkeypatch.setattr(counts, "certain_sides", lambda _, labels: 0 * labels)
+    monkeypatch.setattr(fit, "cluster", recorded)
+    assert (cluster(calls).k, asked) == (2, [2])

@@ -12,7 +12,7 @@ from finedeme.clustering.search import best_partition
 from finedeme.data.arrays import Ints
 from finedeme.data.coancestry import Coancestry
 from finedeme.evidence import counts
-from finedeme.evidence.groups import Tester, Verdict
+from finedeme.evidence.groups import Tester, Verdict, union
 from finedeme.evidence.rejoining import Comparer
 from finedeme.evidence.shuffle import SMALLEST
 
@@ -117,19 +117,24 @@ class Divider:
             k = int(labels.max()) + 1
             sides = counts.certain_sides(matrix, labels)
             # Parts that trade members are left together, for a c and chains of their own.
-            if sides.any() and not placed and self._distinct(sampled, sides, others) > sides.max():
+            if sides.any() and not placed and not self._joins(sampled, sides, others):
                 return Problem(sampled, matrix, self._model(matrix, None), sides, verdict, True)
-            fewer = max(2, self._distinct(sampled, labels, others))
-            if fewer == k or _large(again := self._search(matrix, fewer)) < 2:
+            if not (joins := self._joins(sampled, labels, others)[: k - 2]):
                 return Problem(sampled, matrix, self._model(matrix, k), labels, verdict)
-            labels = again
+            # Chains must never run on parts that will be rejoined: chance parts have many modes.
+            for pair in joins:
+                labels[sampled.searchsorted(union(*pair))] = labels[sampled == pair[0][0]]
+            if _large(again := self._search(matrix, k - len(joins))) > 1:
+                labels = again
 
-    def _distinct(self, sampled: Ints, labels: Ints, others: Sequence[Ints]) -> int:
-        """How many of the parts are left once those that pass for one are rejoined."""
+    def _joins(
+        self, sampled: Ints, labels: Ints, others: Sequence[Ints]
+    ) -> list[tuple[Ints, Ints]]:
+        """The pairs of parts that pass for one population, in the order of their joining."""
         parts = [sampled[labels == part] for part in range(labels.max() + 1)]
         if len(parts) == 2:  # their union is the group, which has failed the test
-            return 2
-        return len(parts) - len(list(self.comparer.rejoin(parts, others)))
+            return []
+        return [(first, second) for first, second, _ in self.comparer.rejoin(parts, others)]
 
 
 def _large(labels: Ints) -> int:
