@@ -79,7 +79,6 @@ def save(matrix, path):
 def ours(path, scratch, seed, threads, *more):
     out = Path(tempfile.mkdtemp(dir=scratch))
     command = [*FINEDEME, "cluster", path, "-o", out, "--seed", seed, "--threads", threads]
-    command += ["--one-c"]
     cost = measure([*command, *more], allow=(0, 3))
     return cost, json.loads((out / "summary.json").read_text()), out
 
@@ -102,11 +101,11 @@ def peer_seconds(path, start, scratch, n):
 
 def over_seeds(name, path, best, args, scratch):
     """A row of COLUMNS for the whole command, and the first run's folder."""
-    more = "--max-time", args.max_time
+    more = "--max-time", args.max_time, *["--one-c"] * (not args.nested)
     runs = [ours(path, scratch, args.seed + i, args.threads, *more) for i in range(args.seeds)]
     costs, summaries, folders = zip(*runs, strict=True)
     scores = [one["profile_score"] for one in summaries]
-    agreed = [one["diagnostics"]["agreement"] == "independent" for one in summaries]
+    agreed = [one["converged"] and one["diagnostics"]["agreement"] != "pooled" for one in summaries]
     seconds = (f"{'' if ok else '>'}{cost.cpu:.1f}" for ok, cost in zip(agreed, costs, strict=True))
     row = (
         name,
@@ -154,7 +153,7 @@ def at_scale(args, scratch):
             matrix, truth = make(n, max(10, n // 100), args.seed)
             path, names = save(matrix, scratch / "large.out"), matrix.names
             del matrix
-            cost, summary, out = ours(path, scratch, args.seed, args.threads)
+            cost, summary, out = ours(path, scratch, args.seed, args.threads, "--one-c")
             found = read_assignments(out / "assignments.tsv", names)
             agreement = adjusted_rand_score(truth, found)
             yield make.__name__, n, summary["k"], summary["converged"], agreement, *cost[:3]
@@ -165,6 +164,7 @@ def main():
     parser.add_argument("--matrices", type=Path, help="a folder with best-known.tsv")
     parser.add_argument("--studies", type=Path, help="a folder with genotypes/ and rad/")
     parser.add_argument("--paintings", type=Path, help="where the studies' paintings are kept")
+    parser.add_argument("--nested", action="store_true", help="the default, not --one-c")
     parser.add_argument("--weak", action="store_true", help="no structure, or barely any")
     parser.add_argument("--max-time", type=float, default=300, help="seconds for each run")
     parser.add_argument("--scale", type=int, nargs="+", help="sizes to run without the peer")
