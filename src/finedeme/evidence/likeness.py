@@ -58,7 +58,7 @@ class Painted:
         return blocks
 
     def towards(self, samples: Ints, groups: Sequence[Ints], within: Ints) -> Floats:
-        group_of = _group_of(groups, self.source.width or self.source.values.shape[2])
+        group_of = group_numbers(groups, self.source.width or self.source.values.shape[2])
         sums = self._joined(self.source.by_group(samples, group_of, len(groups)))
         sizes = np.array([len(group) for group in groups], np.float32)
         return sums / np.maximum(sizes - membership(samples, groups), 1)
@@ -86,10 +86,11 @@ class FromDonors(Painted):
 def membership(samples: Ints, groups: Sequence[Ints]) -> Bools:
     """Samples x groups: whether the sample is in the group."""
     count = 1 + max(int(some.max()) for some in (samples, *groups))
-    return np.asarray(_group_of(groups, count)[samples, None] == np.arange(len(groups)))
+    return np.asarray(group_numbers(groups, count)[samples, None] == np.arange(len(groups)))
 
 
-def _group_of(groups: Sequence[Ints], samples: int) -> Ints:
+def group_numbers(groups: Sequence[Ints], samples: int) -> Ints:
+    """Each sample's group, or -1."""
     group_of = np.full(samples, -1)
     for number, group in enumerate(groups):
         group_of[group] = number

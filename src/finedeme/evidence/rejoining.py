@@ -10,6 +10,7 @@ from finedeme.data.coancestry import Coancestry
 from finedeme.evidence import neighbours
 from finedeme.evidence.alleles import Alleles
 from finedeme.evidence.groups import LEVEL, Tester, union
+from finedeme.evidence.likeness import group_numbers
 from finedeme.evidence.shuffle import SMALLEST
 from finedeme.evidence.small import Apart, Host
 
@@ -36,9 +37,8 @@ class Comparer:
 
     def learn(self, parts: Sequence[Ints], apart: Floats) -> None:
         """A large group's parts, with p-values from its whole graph, which sees fainter ones."""
-        part_of = np.full(len(self.coancestry.names), len(parts))
-        for number, part in enumerate(parts):
-            part_of[part] = number
+        part_of = group_numbers(parts, len(self.coancestry.names))
+        part_of[part_of < 0] = len(parts)  # everyone else is one more part, which tells nothing
         self._learnt.append((part_of, np.pad(apart, (0, 1), constant_values=1)))
 
     def _learnt_p_value(self, few: Ints, many: Ints) -> float:

@@ -1,6 +1,5 @@
 """How often the alleles of two samples differ: the counts that kinship is made from."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -127,8 +126,7 @@ def pack(survey: Survey, runtime: Runtime) -> tuple[Bits, Bits]:
         sets = zip((rows[::4], rows[rows % 4 > 0]), bits, strict=True)
         return [_pack(some, dosages, at, ploidy, out[:, :, number]) for at, out in sets]
 
-    with ThreadPoolExecutor(runtime.threads) as pool:  # here, since the genotypes are
-        packed = zip(*pool.map(pack_block, range(BLOCKS)), strict=True)
+    packed = zip(*runtime.here(pack_block, range(BLOCKS)), strict=True)
     weights, (paralogous, more) = zip(
         *(map(np.concatenate, zip(*each, strict=True)) for each in packed), strict=True
     )

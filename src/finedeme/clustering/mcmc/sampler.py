@@ -162,13 +162,13 @@ class Run:
 
     def _look(self) -> Checkpoint:
         before, kept = self.state.plan, self.state.kept
-        agreement = assess(draws := self.draws())
         visits = min(one.mix.visits.sum() for one in self.state.chains)
         if (lacking := self.sampling.min_steps / visits - before.sweeps) > 0:
             # The pilot's draws are thrown away, so it serves as the burn-in, a step at a time.
             sweeps = min(lacking, self._step_work / self._sweep_work)
             thin = max(before.thin, math.ceil(sweeps / before.window))
             return self.state._replace(plan=before._replace(thin=thin, remaining=before.window))
+        agreement = assess(draws := self.draws())
         plan = before.after(agreement, stand_apart(draws, agreement), self._sweep_work)
         if plan.phase == Phase.PILOT:  # it grows to twice its length, and keeps every other draw
             kept = [trace.rows(slice(plan.window % 2 + 1, None, 2)) for trace in kept]

@@ -16,7 +16,6 @@ from finedeme.storage.files import FilePath, open_bytes
 
 _END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _HEADER = 18
-_GZIP = 31
 
 
 class _Run(NamedTuple):
